@@ -1,0 +1,1 @@
+"""The `v2v-llm` command. Each subcommand imports what it needs only when it runs."""

@@ -1,0 +1,1 @@
+"""Recordings on disk: bags, dataset folders, clouds and box files."""

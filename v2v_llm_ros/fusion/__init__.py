@@ -1,0 +1,1 @@
+"""Several vehicles' features to one tracked scene."""

@@ -1,0 +1,1 @@
+"""Poses and boxes, in metres and radians, with x forward and y left."""

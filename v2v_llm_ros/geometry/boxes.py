@@ -1,0 +1,115 @@
+"""Boxes as (N, 7) arrays: centre x, y, z, then length, width, height and yaw."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import shapely
+
+from v2v_llm_ros.geometry import poses
+
+CLASSES = ("vehicle", "pedestrian")
+VEHICLE, PEDESTRIAN = range(2)
+_CORNER_SIGNS = np.array([[1, -1], [1, 1], [-1, 1], [-1, -1]]) / 2
+
+
+@dataclass(frozen=True)
+class Detections:
+    """Scored boxes in one frame."""
+
+    boxes: np.ndarray  # (N, 7)
+    scores: np.ndarray  # (N,), 0 to 1
+    classes: np.ndarray  # (N,), indices into CLASSES
+
+    @classmethod
+    def from_rows(cls, rows: np.ndarray) -> Self:
+        """From (N, 9) rows of box, score and class."""
+        rows = np.asarray(rows, float).reshape(-1, 9)
+        return cls(rows[:, :7], rows[:, 7], rows[:, 8].astype(int))
+
+    def rows(self) -> np.ndarray:
+        return np.column_stack([self.boxes, self.scores, self.classes])
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, index: np.ndarray | slice) -> Self:
+        return type(self)(self.boxes[index], self.scores[index], self.classes[index])
+
+    def moved(self, pose: np.ndarray) -> Self:
+        return replace(self, boxes=move_boxes(pose, self.boxes))
+
+
+@dataclass(frozen=True)
+class Labels:
+    """True boxes in one frame."""
+
+    boxes: np.ndarray  # (N, 7)
+    ids: np.ndarray  # (N,), stable through a clip
+    classes: np.ndarray  # (N,), indices into CLASSES
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, index: np.ndarray | slice) -> Self:
+        return type(self)(self.boxes[index], self.ids[index], self.classes[index])
+
+    def moved(self, pose: np.ndarray) -> Self:
+        return replace(self, boxes=move_boxes(pose, self.boxes))
+
+
+def move_boxes(pose: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    moved = np.array(boxes, float)
+    moved[:, :3] = poses.move_points(pose, boxes[:, :3])
+    forward = unit_vectors(boxes[:, 6]) @ pose[:2, :2].T
+    moved[:, 6] = np.arctan2(forward[:, 1], forward[:, 0])
+    return moved
+
+
+def unit_vectors(angles: np.ndarray) -> np.ndarray:
+    return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+
+
+def corners(boxes: np.ndarray) -> np.ndarray:
+    """Footprint corners, (N, 4, 2), anticlockwise from the front right."""
+    along, across = (_CORNER_SIGNS * boxes[:, None, 3:5]).transpose(2, 0, 1)
+    cos, sin = np.cos(boxes[:, 6:7]), np.sin(boxes[:, 6:7])
+    offsets = np.stack([along * cos - across * sin, along * sin + across * cos], axis=-1)
+    return boxes[:, None, :2] + offsets
+
+
+def to_box_frames(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """(P, N, 2): each point along and across each box, from its centre."""
+    dx, dy = (points[:, None, :2] - boxes[:, :2]).transpose(2, 0, 1)
+    cos, sin = np.cos(boxes[:, 6]), np.sin(boxes[:, 6])
+    return np.stack([dx * cos + dy * sin, dy * cos - dx * sin], axis=-1)
+
+
+def depth_inside(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """(P, N): how far each point is inside each footprint; negative outside."""
+    return (boxes[:, 3:5] / 2 - np.abs(to_box_frames(points, boxes))).min(axis=-1)
+
+
+def iou(first: np.ndarray, second: np.ndarray, wanted: np.ndarray | bool = True) -> np.ndarray:
+    """(N, M) intersection over union of rotated footprints; zero where not `wanted`."""
+    reach = [np.hypot(boxes[:, 3], boxes[:, 4]) / 2 for boxes in (first, second)]
+    apart = np.linalg.norm(first[:, None, :2] - second[:, :2], axis=-1)
+    i, j = np.nonzero((apart < reach[0][:, None] + reach[1]) & wanted)
+    a, b = first[i], second[j]
+    shared = shapely.area(
+        shapely.intersection(shapely.polygons(corners(a)), shapely.polygons(corners(b)))
+    )
+    result = np.zeros(apart.shape)
+    result[i, j] = shared / np.maximum(a[:, 3] * a[:, 4] + b[:, 3] * b[:, 4] - shared, 1e-9)
+    return result
+
+
+def suppress(boxes: np.ndarray, threshold: float) -> np.ndarray:
+    """Rotated non-maximum suppression of boxes sorted best first. Returns a keep mask."""
+    order = np.arange(len(boxes))
+    clashes = iou(boxes, boxes, order[:, None] < order) > threshold
+    keep = np.ones(len(boxes), bool)
+    for index in np.flatnonzero(clashes.any(axis=1)):
+        if keep[index]:
+            keep &= ~clashes[index]
+    return keep

@@ -1,0 +1,1 @@
+"""One vehicle's LiDAR sweep to boxes and a scene map."""

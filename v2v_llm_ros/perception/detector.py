@@ -1,0 +1,76 @@
+"""Points in; boxes and a scene map out, on whichever device there is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+import numpy as np
+import torch
+
+from v2v_llm_ros import devices
+from v2v_llm_ros.errors import InputError
+from v2v_llm_ros.geometry.boxes import Detections
+from v2v_llm_ros.perception import presets
+from v2v_llm_ros.perception.cuda_path import CudaPath
+from v2v_llm_ros.perception.network import PointPillars
+from v2v_llm_ros.perception.torch_path import RawOutput, TorchPath
+from v2v_llm_ros.perception.visibility import ground_shift
+
+
+@dataclass(frozen=True)
+class SceneMap:
+    """What a sweep shows besides its boxes."""
+
+    free_range: np.ndarray  # (BEARINGS,) metres seen to be free; beyond lies hidden space
+    peaks: np.ndarray  # (N, 3): x, y and score of candidates too weak to be boxes
+
+
+@dataclass(frozen=True)
+class Perception:
+    """One sweep's result, in the frame of its points."""
+
+    detections: Detections
+    scene_map: SceneMap
+    points_dropped: int  # out of range, on the vehicle itself, or beyond a pillar's capacity
+    head_maps: np.ndarray | None  # (8A, H, W): regression, then logits
+
+
+class NoPointsError(InputError):
+    """A sweep holds nothing to look at. That is missing data, not an empty road."""
+
+
+class Detector:
+    def __init__(self, network: PointPillars, device: str = "auto", half: bool = True) -> None:
+        """Takes over `network`. `half` allows 16-bit convolutions where they are faster."""
+        chosen = devices.choose(device)
+        self.description = f"{network.preset_name} detector on {devices.describe(chosen)}"
+        self._run: Callable[[np.ndarray, float], RawOutput]
+        if chosen.type == "cuda" and find_spec("cupy"):
+            self._run = CudaPath(network, torch.float16 if half else torch.float32)
+            self.description += ", CuPy kernels"
+        else:
+            dtype = devices.fast_dtype(chosen) if half and network.preset.bfloat16 else torch.float32
+            self._run = TorchPath(network, chosen, dtype)
+            self.description += ", PyTorch path"
+
+    def __call__(self, points: np.ndarray, with_maps: bool = False) -> Perception:
+        """`points` is (N, 4): x, y, z with z up, and intensity from 0 to 1."""
+        if len(points) > presets.MAX_POINTS:
+            raise InputError(f"{len(points):,} points is over the limit of {presets.MAX_POINTS:,}")
+        shift = ground_shift(points)
+        raw = self._run(points, shift) if len(points) else None
+        if raw is None or not raw.points_used:
+            raise NoPointsError(f"no data: none of the cloud's {len(points)} points is in range")
+        found = Detections.from_rows(raw.rows)
+        found.boxes[:, 2] -= shift
+        _, y, _, length, width, _, yaw = found.boxes.T
+        reach = np.abs(y) + (length * np.abs(np.sin(yaw)) + width * np.abs(np.cos(yaw))) / 2
+        strong = found.scores > presets.BOX_SCORE
+        peaks = np.column_stack([found.boxes[~strong, :2], found.scores[~strong]])
+        maps = torch.cat(raw.maps[::-1], dim=1)[0].float().cpu().numpy() if with_maps else None
+        return Perception(
+            found[strong & (reach <= presets.Y_LIMIT)],
+            SceneMap(raw.free_range, peaks),
+            len(points) - raw.points_used,
+            maps,
+        )

@@ -1,0 +1,1 @@
+"""The language model: questions and a scene in, answers and plans out."""

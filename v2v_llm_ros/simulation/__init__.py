@@ -1,0 +1,1 @@
+"""Seeded procedural traffic with ray-cast LiDAR."""

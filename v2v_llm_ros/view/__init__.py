@@ -1,0 +1,1 @@
+"""The bird's-eye view, shared by the RViz markers and the rendered animation."""
