@@ -20,7 +20,8 @@ def sweeps(*patterns):
 
 
 def points_of(sweep):
-    return np.column_stack([sweep["xyz_cm"].T / 100, sweep["intensity"] / 255]).astype(np.float32)
+    points = np.column_stack([sweep["xyz_cm"].T / 100, sweep["intensity"] / 255])
+    return np.ascontiguousarray(points, np.float32)
 
 
 def vehicle_ap(found, labelled):

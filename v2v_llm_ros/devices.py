@@ -1,5 +1,8 @@
 """Chooses where models run."""
 
+import ctypes
+import platform
+
 import torch
 
 from v2v_llm_ros.errors import InputError
@@ -26,3 +29,17 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     else:
         native = torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def keep_freed_memory() -> None:
+    """Stops glibc handing large buffers back after every sweep, which costs a third of the time."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold, arena_max = -1, -3, -8
+        for option, value in ((trim_threshold, 2**28), (mmap_threshold, 2**27), (arena_max, 1)):
+            ctypes.CDLL(None).mallopt(option, value)
+
+
+def use_threads(count: int) -> None:
+    """Zero leaves PyTorch's own choice."""
+    if count:
+        torch.set_num_threads(count)

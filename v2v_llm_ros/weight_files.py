@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save as serialize
 
 from v2v_llm_ros.errors import InputError
 
@@ -27,7 +27,7 @@ def save(path: Path, kind: str, tensors: Tensors, config: dict[str, Any]) -> Non
     """Replaces `path` in one step, so that a kill leaves the previous file whole."""
     partial = path.with_name(path.name + ".partial")
     metadata = {"format": f"v2v-llm-{kind}/{FORMAT_VERSION}", "config": json.dumps(config)}
-    save_file({k: v.detach().cpu().contiguous() for k, v in tensors.items()}, partial, metadata)
+    partial.write_bytes(serialize({k: v.detach().cpu().contiguous() for k, v in tensors.items()}, metadata))
     partial.replace(path)
 
 

@@ -57,6 +57,15 @@ def move_points(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
     return points @ pose[:3, : points.shape[-1]].T + pose[:3, 3]
 
 
+def move_cloud(pose: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(N, 4) points moved by `pose`, with their intensity."""
+    if np.array_equal(pose, np.eye(4)):
+        return points
+    mix = np.eye(4, dtype=np.float32)
+    mix[:3, :3] = pose[:3, :3].T
+    return points @ mix + np.append(pose[:3, 3], 0).astype(np.float32)
+
+
 def wrap(angle: ArrayLike, period: float = 2 * np.pi) -> np.ndarray:
     """The equivalent angle within half a period of zero."""
     return (np.asarray(angle) + period / 2) % period - period / 2

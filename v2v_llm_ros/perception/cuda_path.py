@@ -6,12 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from v2v_llm_ros.limits import MAX_POINTS
 from v2v_llm_ros.perception import presets as grid
 from v2v_llm_ros.perception.anchors import make_anchors, per_anchor
 from v2v_llm_ros.perception.network import PointPillars
 from v2v_llm_ros.perception.presets import Preset
 from v2v_llm_ros.perception.torch_path import RawOutput
-from v2v_llm_ros.perception.visibility import BEARINGS, FreeSpace
+from v2v_llm_ros.perception.scene_map import BEARINGS
+from v2v_llm_ros.perception.visibility import FreeSpace
 
 BLOCK = 256
 
@@ -73,7 +75,7 @@ class CudaPath:
         self.anchors = make_anchors(preset).view(-1, 8).to(device)
         self.free_space = FreeSpace(device)
         with device:
-            self.cloud = torch.zeros(1 + grid.MAX_POINTS, 4)
+            self.cloud = torch.zeros(1 + MAX_POINTS, 4)
             self.slots = torch.full((grid.CELLS, grid.POINTS_PER_PILLAR), -1, dtype=torch.int32)
             self.canvas = torch.zeros(1, grid.ROWS, grid.COLUMNS, preset.pillar_width, dtype=dtype)
             self.heights = torch.zeros(2, grid.CELLS)
@@ -88,11 +90,11 @@ class CudaPath:
         torch.cuda.synchronize()
         with (
             torch.cuda.stream(self.stream),
-            cupy.cuda.ExternalStream(self.stream.cuda_stream),
+            cupy.cuda.Stream.from_external(self.stream),
             torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False),
         ):
             self._run()  # compiles and warms up
-            with torch.cuda.graph(self.graph, stream=self.stream):
+            with torch.cuda.graph(self.graph, stream=self.stream, capture_error_mode="thread_local"):
                 self._run()
 
     def _launch(self, name: str, threads: int, *tensors: Tensor) -> None:

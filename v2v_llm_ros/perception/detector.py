@@ -10,19 +10,13 @@ import torch
 from v2v_llm_ros import devices
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.geometry.boxes import Detections
+from v2v_llm_ros.limits import MAX_BOXES, MAX_POINTS
 from v2v_llm_ros.perception import presets
 from v2v_llm_ros.perception.cuda_path import CudaPath
 from v2v_llm_ros.perception.network import PointPillars
+from v2v_llm_ros.perception.scene_map import SceneMap
 from v2v_llm_ros.perception.torch_path import RawOutput, TorchPath
 from v2v_llm_ros.perception.visibility import ground_shift
-
-
-@dataclass(frozen=True)
-class SceneMap:
-    """What a sweep shows besides its boxes."""
-
-    free_range: np.ndarray  # (BEARINGS,) metres seen to be free; beyond lies hidden space
-    peaks: np.ndarray  # (N, 3): x, y and score of candidates too weak to be boxes
 
 
 @dataclass(frozen=True)
@@ -55,8 +49,8 @@ class Detector:
 
     def __call__(self, points: np.ndarray, with_maps: bool = False) -> Perception:
         """`points` is (N, 4): x, y, z with z up, and intensity from 0 to 1."""
-        if len(points) > presets.MAX_POINTS:
-            raise InputError(f"{len(points):,} points is over the limit of {presets.MAX_POINTS:,}")
+        if len(points) > MAX_POINTS:
+            raise InputError(f"{len(points):,} points is over the limit of {MAX_POINTS:,}")
         shift = ground_shift(points)
         raw = self._run(points, shift) if len(points) else None
         if raw is None or not raw.points_used:
@@ -66,11 +60,10 @@ class Detector:
         _, y, _, length, width, _, yaw = found.boxes.T
         reach = np.abs(y) + (length * np.abs(np.sin(yaw)) + width * np.abs(np.cos(yaw))) / 2
         strong = found.scores > presets.BOX_SCORE
-        peaks = np.column_stack([found.boxes[~strong, :2], found.scores[~strong]])
         maps = torch.cat(raw.maps[::-1], dim=1)[0].float().cpu().numpy() if with_maps else None
         return Perception(
-            found[strong & (reach <= presets.Y_LIMIT)],
-            SceneMap(raw.free_range, peaks),
+            found[strong & (reach <= presets.Y_LIMIT)][:MAX_BOXES],
+            SceneMap(raw.free_range, found[~strong]),
             len(points) - raw.points_used,
             maps,
         )

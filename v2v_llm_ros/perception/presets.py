@@ -11,7 +11,6 @@ ROWS, COLUMNS = round(2 * Y_LIMIT / PILLAR), round(2 * X_LIMIT / PILLAR)
 CELLS = ROWS * COLUMNS
 POINTS_PER_PILLAR = 32
 OWN_BODY = (-1.95, 2.95, 1.1)  # rear, front and half width of the returns to drop
-MAX_POINTS = 2_000_000
 # Point k of a cloud of n is visited in place of point k * SHUFFLE % n: a repeatable shuffle.
 SHUFFLE = 2_654_435_761
 

@@ -6,10 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from v2v_llm_ros import devices
 from v2v_llm_ros.perception.anchors import best_boxes, make_anchors
 from v2v_llm_ros.perception.network import PointPillars
 from v2v_llm_ros.perception.pillars import pillarise
-from v2v_llm_ros.perception.visibility import BEARINGS, FreeSpace
+from v2v_llm_ros.perception.scene_map import BEARINGS
+from v2v_llm_ros.perception.visibility import FreeSpace
 
 
 class RawOutput(NamedTuple):
@@ -21,6 +23,7 @@ class RawOutput(NamedTuple):
 
 class TorchPath:
     def __init__(self, network: PointPillars, device: torch.device, dtype: torch.dtype) -> None:
+        devices.keep_freed_memory()
         network.freeze(device, dtype)
         self.network, self.device = network, device
         self.anchors = make_anchors(network.preset).to(device)

@@ -6,8 +6,8 @@ from torch import Tensor
 
 from v2v_llm_ros.geometry.boxes import unit_vectors
 from v2v_llm_ros.perception import presets as grid
+from v2v_llm_ros.perception.scene_map import BEARINGS
 
-BEARINGS = 360  # bearing k points k degrees anticlockwise from +x
 GROUND_Z = -1.8  # where the detectors expect the road
 USUAL_GROUND = (-2.5, -1.2)
 MAX_GRADE = 0.06  # the road may rise this fast unseen

@@ -1,13 +1,13 @@
 """A spinning LiDAR, ray-cast against terrain and solids."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 import numpy as np
 from numba import njit
 
-MAX_RANGE = 110.0
+MIN_RANGE, MAX_RANGE = 0.5, 110.0  # a solid that the sensor is inside of is not seen
 GROUND = -1
 
 
@@ -51,6 +51,12 @@ def random_lidar(rng: Random, roadside: bool = False) -> Lidar:
         dropout=rng.choice((0.01, 0.03, rng.uniform(0, 0.25))),
         gain=rng.choice((0, rng.uniform(0.3, 1.5), rng.uniform(0.7, 1.3))),
     )
+
+
+def coarse(lidar: Lidar) -> Lidar:
+    """A sensor with about a quarter of the rays that could meet a road user."""
+    useful = lidar.elevations[(lidar.elevations > -0.3) & (lidar.elevations < 0.05)]
+    return replace(lidar, elevations=useful[::2].copy(), columns=lidar.columns // 2)
 
 
 @njit(cache=True, fastmath=True, inline="always")
@@ -98,7 +104,7 @@ def _cast_solids(solids, azimuths, slopes, tilts, ranges, hits):  # type: ignore
         for turn in range(math.ceil((bearing - spread) / step), math.ceil((bearing + spread) / step)):
             column = turn % columns
             dx, dy = math.cos(azimuths[column] - yaw), math.sin(azimuths[column] - yaw)
-            enter, leave = _clip(0.5, MAX_RANGE, dx, hx - ox)
+            enter, leave = _clip(MIN_RANGE, MAX_RANGE, dx, hx - ox)
             enter, leave = _clip(enter, leave, -dx, hx + ox)
             enter, leave = _clip(enter, leave, dy, hy - oy)
             enter, leave = _clip(enter, leave, -dy, hy + oy)
@@ -127,7 +133,7 @@ def _cast_solids(solids, azimuths, slopes, tilts, ranges, hits):  # type: ignore
                         continue
                     near = max(near, (-b - math.sqrt(root)) / a)
                     far = min(far, (-b + math.sqrt(root)) / a)
-                if near >= far or (see_through > 0 and np.random.random() < see_through):
+                if not MIN_RANGE < near < far or (see_through > 0 and np.random.random() < see_through):
                     continue
                 if depth > 0:
                     near += np.random.exponential(depth)

@@ -139,7 +139,7 @@ def make_layout(rng: Random, kind: str, duration: float) -> Layout:
 
     bend = {"highway": 1 / 250, "street": 1 / 30, "intersection": 1 / 300}[kind]
     layout = Layout(kind, speed_limit, [road(heading, bend * rng.random() ** 2, reach)])
-    main, held = layout.roads[0], rng.uniform(2, 14)
+    main, held = layout.roads[0], rng.uniform(2, 35)
     if kind == "intersection":
         cross = road(heading + np.pi / 2 + rng.uniform(-0.3, 0.3), bend * rng.random(), reach)
         layout.roads.append(cross)

@@ -8,6 +8,7 @@ import numpy as np
 
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.geometry.boxes import VEHICLE
+from v2v_llm_ros.limits import MAX_AGENTS
 from v2v_llm_ros.simulation import shapes
 from v2v_llm_ros.simulation.lidar import PATTERNS, Lidar, random_lidar
 from v2v_llm_ros.simulation.roads import LAYOUTS, Layout, Road, Route, make_layout, resample
@@ -68,9 +69,11 @@ def random_world(
     layout_kind: str | None = None,
 ) -> World:
     """The connected vehicles are `ego`, `cav1`, ...; roadside units are `rsu1`, ..."""
+    if vehicles < 1 or roadside_units < 0 or vehicles + roadside_units > MAX_AGENTS:
+        raise InputError(f"a world has at least one vehicle, and at most {MAX_AGENTS} agents")
     rng = Random(seed)
     layout = make_layout(rng, layout_kind or rng.choices(LAYOUTS, (2, 4, 4))[0], duration)
-    bias = rng.uniform(-1, 1)
+    bias = rng.uniform(-1.2, 1)
     scenery = Scenery(rng, layout, bias)
     for _ in range(20):
         actors = _drivers(rng, layout, bias, vehicles) + _walkers(rng, layout)

@@ -102,6 +102,37 @@ def _building(rng: Random) -> list[Solid]:
     return [walls, porch][: rng.randint(1, 2)]
 
 
+def _planter(rng: Random) -> list[Solid]:
+    """A bed of low shrubs as big as a parking space, often around a tree."""
+    u = rng.uniform
+    length, width = u(2, 6), u(1.2, 2.4)
+    shrubs = _foliage(rng, -0.3, u(0.35, 1.4), length, width)._replace(round_flat=u(1.1, 1.5), round_up=u(1, 1.8))
+    bed = Solid(0, 0, -0.3, rng.choice((0.12, u(0.1, 0.6))), length, width)
+    stem = rng.choice((_tree, _tree, _pole, lambda _: []))(rng)
+    return [shrubs, bed, *(shapes.place(solid, x, 0, 0) for x in [u(-1, 1)] for solid in stem)]
+
+
+def _jumble(rng: Random) -> list[Solid]:
+    """Café tables, roadworks, stalls and rubble."""
+    u, length, tallest = rng.uniform, rng.uniform(1, 3), rng.uniform(0.5, 2)
+    pieces = []
+    for _ in range(rng.randint(3, 10)):
+        top = u(0.2, tallest)
+        bottom, rounding = rng.choice((0, 0, top * u(0.5, 0.95))), rng.choice((99, u(1, 1.5)))
+        pieces.append(Solid(
+            u(-length, length), u(-0.9, 0.9), bottom, top, u(0.1, 1.6), u(0.1, 0.8), rounding, rounding, u(0, 3),
+            see_through=rng.choice((0, u(0, 0.6))), absorb=u(0, 0.3), albedo=rng.random(),
+        ))  # fmt: skip
+    return pieces
+
+
+def _ridges(rng: Random) -> list[Solid]:
+    """Rails, steps and kerbs."""
+    pitch, height, yaw = rng.uniform(0.7, 1.8), rng.uniform(0.05, 0.3), rng.choice((0, 0, rng.uniform(0, 3)))
+    length = rng.uniform(3, BLOCK)
+    return [shapes.place(Solid(0, k * pitch, -0.3, height, length, rng.uniform(0.08, 0.5)), 0, 0, yaw) for k in range(rng.randint(1, 5))]
+
+
 def _bank(rng: Random) -> list[Solid]:
     width, height = rng.uniform(5, 16), rng.uniform(0.4, 4)
     return [Solid(0, width / 2, -0.5, height, BLOCK + 8, width, lean_front=4, lean_back=4, lean_side=width * 0.45, depth=rng.uniform(0, 0.4))]
@@ -120,6 +151,9 @@ _MAKERS: tuple[tuple[Callable[[Random], list[Solid]], float, float, float], ...]
     (_furniture, 2, 0.6, 12),
     (_boundary, 1.3, 0.8, 8),
     (_building, 1.3, 1.8, 16),
+    (_planter, 0.7, 1, 12),
+    (_jumble, 1, 1, 10),
+    (_ridges, 0.7, 0.3, 14),
     (_bank, 0.5, 1, 14),
     (_grass, 1, 0.3, 8),
 )
@@ -128,6 +162,7 @@ _MAKERS: tuple[tuple[Callable[[Random], list[Solid]], float, float, float], ...]
 class Scenery:
     def __init__(self, rng: Random, layout: Layout, size_bias: float) -> None:
         self.rng, self.layout, self.size_bias = rng, layout, size_bias
+        self.decoys = rng.uniform(0.1, 0.8)
         self.solids: list[Solid] = []
         self.parked: list[Parked] = []
         for road in layout.roads:
@@ -142,7 +177,7 @@ class Scenery:
         # A street has a character: what lines it, and how far back that stands.
         rates = [most * rng.random() ** 1.5 for _, most, _, _ in _MAKERS]
         setbacks = [near + (far - near) * rng.random() ** 2 for _, _, near, far in _MAKERS]
-        fill = 0 if highway else rng.choice((0, 0.3, 0.6, 0.9))
+        fill = 0 if highway else rng.choice((0.01, 0.2, 0.5, 0.8))
         step = Solid(0, 1.5, -0.5, rng.uniform(0.03, 0.17), BLOCK, 3)
         rail = Solid(0, 0, rng.choice((-0.3, 0.45)), rng.uniform(0.7, 1.1), BLOCK + 0.3, 0.25)
         railed, bays = rng.random() < (0.7 if highway else 0.08), not highway and rng.random() < 0.5
@@ -164,9 +199,9 @@ class Scenery:
             lorry = rng.random() < 0.04
             body = shapes.truck(rng) if lorry else shapes.car(rng, self.size_bias)
             along += body.size[0] / 2
-            if rng.random() < fill and along < len(kerb):
+            if along < len(kerb):
                 inset = body.size[1] / 2 + rng.uniform(0, 0.3) - road.shoulder
-                self._park(body, kerb[int(along)], along % 1 * side, inset, math.pi * (rng.random() < 0.85))
+                self._offer(body, fill, kerb[int(along)], along % 1 * side, inset, math.pi * (rng.random() < 0.85))
             along += body.size[0] / 2 + rng.uniform(0.5, 2.5)
 
     def _park_in_bays(self, origin: list[float]) -> None:
@@ -175,14 +210,23 @@ class Scenery:
         first, pitch = rng.choice((2.8, rng.uniform(3, 14))), rng.uniform(2.4, 3) / math.sin(yaw)
         for row in range(rng.choice((1, 1, 2, 3))):
             for bay in range(int(BLOCK / pitch)):
-                if rng.random() < 0.7:
-                    y = first + (0, 11.5, 17)[row] + rng.uniform(0, 0.5)
-                    body = shapes.car(rng, self.size_bias)
-                    self._park(body, origin, bay * pitch - BLOCK / 2, y, yaw + math.pi * rng.randrange(2))
+                y = first + (0, 11.5, 17)[row] + rng.uniform(0, 0.5)
+                body = shapes.car(rng, self.size_bias)
+                self._offer(body, 0.65, origin, bay * pitch - BLOCK / 2, y, yaw + math.pi * rng.randrange(2))
 
-    def _park(self, body: Body, origin: list[float], x: float, y: float, yaw: float) -> None:
-        spot = shapes.place(Solid(x, y, 0, 0, 0, 0, yaw=yaw + self.rng.gauss(0, 0.03)), *origin)
-        self.parked.append((body, spot.x, spot.y, spot.yaw))
+    def _offer(self, body: Body, fill: float, origin: list[float], x: float, y: float, yaw: float) -> None:
+        """A parking space gets the vehicle, or else perhaps something that only stands like one."""
+        rng = self.rng
+        spot = shapes.place(Solid(x, y, 0, 0, 0, 0, yaw=yaw + rng.gauss(0, 0.03)), *origin)
+        if rng.random() < fill:
+            self.parked.append((body, spot.x, spot.y, spot.yaw))
+        elif rng.random() < 0.04:
+            for _ in range(rng.randint(1, 5)):
+                person = shapes.cyclist(rng) if rng.random() < 0.15 else shapes.pedestrian(rng)
+                self.parked.append((person, spot.x + rng.gauss(0, 1.2), spot.y + rng.gauss(0, 1.2), rng.uniform(0, 7)))
+        elif rng.random() < self.decoys:
+            maker = rng.choice((_planter, _planter, _planter, _jumble, _jumble, _bush, _furniture, _tree, _pole))
+            self.solids += [shapes.place(solid, spot.x, spot.y, spot.yaw) for solid in maker(rng)]
 
     def _clear_the_way(self) -> None:
         """Removes whatever stands in a lane or inside a parked car."""
@@ -192,8 +236,10 @@ class Scenery:
         spines = _outline(cars, 0.0).reshape(-1, 2)
         allowed = ~_touches(taken, cars, 1.15)
         for first, second in sorted(KDTree(spines).query_pairs(1.7)):
-            if first // _SAMPLES != second // _SAMPLES and allowed[first // _SAMPLES]:
-                allowed[second // _SAMPLES] = False
+            one, other = first // _SAMPLES, second // _SAMPLES
+            room = (cars[one, 4] + cars[other, 4]) / 2
+            if one != other and allowed[one] and math.dist(spines[first], spines[second]) < room:
+                allowed[other] = False
         self.parked = [car for car, keep in zip(self.parked, allowed, strict=True) if keep]
         taken = KDTree(np.concatenate([lanes, _outline(cars[allowed], 0.0).reshape(-1, 2)]))
         footprints = np.array([(s.x, s.y, s.yaw, s.length, s.width) for s in self.solids])

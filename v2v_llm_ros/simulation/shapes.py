@@ -50,10 +50,10 @@ def _wheels(length: float, width: float, diameter: float, axles: tuple[float, ..
 
 
 def car(rng: Random, bias: float = 0.0) -> Body:
-    """`bias` runs from -1, a town of small cars, to 1, a town of large ones."""
+    """`bias` runs from about -1, a town of small cars, to 1, a town of large ones."""
     u = rng.uniform
     style = rng.choices(
-        ("hatch", "saloon", "suv", "van", "pickup"), (3 - 2 * bias, 3, 2 + bias, 1, 0.6 + bias / 2)
+        ("hatch", "saloon", "suv", "van", "pickup"), (3 - 2 * bias, 3, 2 + bias, 1, 0.7 + bias / 2)
     )[0]
     length, height, nose, tail = {
         "hatch": (rng.gauss(3.85, 0.33), u(1.38, 1.6), u(0.15, 0.23), u(0.01, 0.04)),

@@ -103,7 +103,8 @@ def _wanted_acceleration(paths, states, index, time):  # type: ignore[no-untyped
         if room < horizon and (time >= me.distracted_until or last_moment):
             braking = max(braking, _braking(me, room, leader_speed))
     free = max(1 - (me.speed / desired) ** 4, -1.5)
-    return max(me.power * (free - braking), -MAX_BRAKING)
+    restless = min(4 * me.mood, 0.5) * min(me.speed / 3, 1) * math.sin((1.5 - me.mood_rate) * time + index**2)
+    return max(me.power * (free - braking) + restless, -MAX_BRAKING)
 
 
 @njit(cache=True, fastmath=True)
@@ -142,6 +143,13 @@ class Traffic:
     def step(self) -> None:
         _advance(self.paths, self.states, self.time, STEP)
         self.steps += 1
+
+    def route_ahead(self, actor: int) -> np.ndarray:
+        """(N, 2): the next 160 m of the actor's route."""
+        route, along = self.states[["route", "along"]][actor].item()
+        path = self.paths[route]
+        start = min(max(int(along) - 2, 0), len(path) - 2)
+        return _extended(path[start : start + 160], 160 + max(int(along) - start, 0))[:, :2]
 
     def fork(self) -> Self:
         """A copy whose future is its own."""

@@ -1,5 +1,6 @@
 """The one training loop: seeded, resumable, validated, and spread over processes by Accelerate."""
 
+import gc
 import logging
 import math
 from collections.abc import Callable
@@ -14,8 +15,9 @@ from torch.utils.data import DataLoader, Dataset
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
+from v2v_llm_ros import devices
 from v2v_llm_ros.errors import InputError
-from v2v_llm_ros.training.schedule import Schedule
+from v2v_llm_ros.training.settings import Schedule
 
 log = logging.getLogger(__name__)
 WARM_UP = 0.03  # of the steps
@@ -59,7 +61,10 @@ def train(task: Task, schedule: Schedule, folder: Path, about: str = "") -> Path
     `about` describes the data and starting weights, so that a different run is not resumed.
     """
     gpu = torch.cuda.is_available()
-    accelerator = Accelerator(cpu=not gpu, mixed_precision="bf16" if schedule.bfloat16 else "no")
+    accelerator = Accelerator(cpu=not gpu, mixed_precision="no")
+    halved = schedule.bfloat16 and devices.fast_dtype(accelerator.device) == torch.bfloat16
+    torch.backends.cudnn.benchmark = True
+    devices.keep_freed_memory()
     groups = task.rates()
     task.model.to(accelerator.device)
     trained = {name: p for name, p in task.model.named_parameters() if p.requires_grad}
@@ -89,6 +94,7 @@ def train(task: Task, schedule: Schedule, folder: Path, about: str = "") -> Path
         sampler=range(start * ranks + accelerator.process_index, schedule.steps * ranks, ranks),
         num_workers=schedule.workers,
         pin_memory=gpu,
+        worker_init_fn=lambda _: gc.freeze(),
     )
     board = SummaryWriter(folder / "logs" / task.kind, purge_step=start) if leader else None
     bar = tqdm(batches, task.kind, schedule.steps, initial=start, mininterval=5, disable=not leader)
@@ -112,12 +118,14 @@ def train(task: Task, schedule: Schedule, folder: Path, about: str = "") -> Path
 
     if leader and start == 0:
         best = checkpoint(0, best)  # so that fine-tuning never ends worse than it began
+    gc.collect()  # a forked worker must not be the one to free CUDA memory
     model.train()
     for step, batch in enumerate(bar, start):
         torch.manual_seed(schedule.seed * 2**32 + step * ranks + accelerator.process_index)
         for group, (_, share) in zip(optimiser.param_groups, groups, strict=True):
             group["lr"] = schedule.learning_rate * share * _pace(step, schedule.steps)
-        losses = model(batch)
+        with torch.autocast(accelerator.device.type, torch.bfloat16, halved):
+            losses = model(batch)
         accelerator.backward(sum(losses.values()))
         nn.utils.clip_grad_norm_(trained.values(), 2.0)
         optimiser.step()

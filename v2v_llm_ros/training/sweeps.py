@@ -25,8 +25,8 @@ SweepSource = Callable[[Random], list[Sweep]]
 
 
 def simulated_sweeps(rng: Random) -> list[Sweep]:
-    roadside = int(rng.random() < 0.3)
-    frame, counts = observe(random_world(rng.getrandbits(62), 2.0, 4 - roadside, roadside))
+    roadside = int(rng.random() < 0.4)
+    frame, counts = observe(random_world(rng.getrandbits(62), 2.0, 6 - roadside, roadside))
     return [
         Sweep(view.points, frame.labels_for(view)[seen >= MIN_POINTS])
         for view, seen in zip(frame.views, counts, strict=True)
@@ -70,9 +70,7 @@ def random_motion(rng: Random) -> np.ndarray:
 
 def transformed(sweep: Sweep, motion: np.ndarray) -> Sweep:
     """The sweep moved by `motion`, which may mirror and scale, and cropped to the range."""
-    mix = np.eye(4, dtype=np.float32)
-    mix[:3, :3] = motion[:3, :3].T
-    points = sweep.points @ mix + np.append(motion[:3, 3], 0).astype(np.float32)
+    points = poses.move_cloud(motion, sweep.points)
     labels = sweep.labels.moved(motion)
     labels.boxes[:, 3:6] *= np.linalg.norm(motion[:3, 0])
     return Sweep(points.compress(in_range(points), axis=0), labels[in_range(labels.boxes)])

@@ -1,0 +1,23 @@
+from dataclasses import replace
+from typing import Literal
+
+from tyro.conf import Positional
+
+from v2v_llm_ros.training.settings import TrainSettings
+
+
+def run(part: Positional[Literal["all", "detector", "adapter", "planner", "reader", "paper"]], settings: TrainSettings) -> None:
+    """Trains on the simulator or, with --data, fine-tunes the shipped weights. Prints each best file.
+
+    For several GPUs or hosts: `accelerate launch -m v2v_llm_ros train ...`.
+
+    Args:
+        part: all is the detector, the adapter and the planner, as far as the data allows, and without --data the reader too.
+    """
+    from v2v_llm_ros.training.recipes import parts_for, train_part
+
+    for kind in parts_for(settings) if part == "all" else [part]:
+        path = train_part(kind, settings)
+        print(path, flush=True)
+        if kind == "detector":
+            settings = replace(settings, detector=path)

@@ -1,0 +1,57 @@
+"""Gathers the clips that an evaluation runs on, with their questions."""
+
+import logging
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from v2v_llm_ros.datasets import catalogue
+from v2v_llm_ros.datasets.released_features import LEAKED_CLIP
+from v2v_llm_ros.evaluation import qa_files
+from v2v_llm_ros.evaluation.benchmark import Exam
+from v2v_llm_ros.evaluation.moments import Moment, perceive, perceive_clip
+from v2v_llm_ros.evaluation.questions import make_questions
+from v2v_llm_ros.evaluation.settings import DataSettings
+from v2v_llm_ros.features import codec
+from v2v_llm_ros.perception.detector import Detector
+from v2v_llm_ros.perception.network import load_network
+from v2v_llm_ros.simulation.recording import record
+from v2v_llm_ros.simulation.scenarios import random_world
+
+log = logging.getLogger(__name__)
+ENVELOPE = 112  # bytes of a serialized SceneFeatures around its payload, with short names
+
+
+def _recorded(path: Path) -> list[catalogue.Clip]:
+    if path.resolve().name == "train":
+        return catalogue.without_test_clips(path)
+    clips = catalogue.find_clips(path)
+    if any(clip.name.endswith(LEAKED_CLIP) for clip in clips):
+        log.info("kept %s, as the paper does, though V2V4Real's training split has it too", LEAKED_CLIP)
+    return clips
+
+
+def load_moments(data: DataSettings, with_maps: bool = False) -> list[list[Moment]]:
+    detector = cache(lambda: Detector(load_network(data.detector_weights)))
+    if data.data:
+        clips = [clip for path in data.data for clip in _recorded(path)]
+        return [perceive_clip(clip, detector, with_maps) for clip in tqdm(clips, "reading", disable=None)]
+    worlds = (random_world(seed, data.seconds, data.vehicles) for seed in data.seeds)
+    return [
+        perceive((frame for frame, _ in record(world, data.seconds)), detector(), with_maps)
+        for world in tqdm(worlds, "simulating", data.clips, disable=None)
+    ]
+
+
+def load_exams(data: DataSettings, qa: tuple[Path, ...] = (), as_published: bool = False, with_maps: bool = False) -> list[Exam]:
+    clips = load_moments(data, with_maps)
+    questions = qa_files.read_questions(qa, list(map(len, clips))) if qa else [make_questions(clip, as_published) for clip in clips]
+    return [Exam(*pair) for pair in zip(clips, questions, strict=True)]
+
+
+def bytes_sent(exam: Exam, preset: str = "compact") -> np.ndarray:
+    """The clip's total, and its count of messages."""
+    sizes = [ENVELOPE + len(codec.encode(features, preset)[1]) for moment in exam.moments for features in moment.features]
+    return np.array([sum(sizes), len(sizes)])

@@ -1,0 +1,102 @@
+"""Clips after perception: what each agent would send, beside the truth."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from v2v_llm_ros.datasets.clips import Clip, Frame, View
+from v2v_llm_ros.features.extraction import extract
+from v2v_llm_ros.features.record import Features, Role
+from v2v_llm_ros.geometry import poses
+from v2v_llm_ros.geometry.boxes import VEHICLE, Detections, Labels, corners
+from v2v_llm_ros.perception.detector import Detector
+from v2v_llm_ros.simulation.emulator import Emulator, ErrorRates, expected_points
+from v2v_llm_ros.simulation.lidar import coarse
+from v2v_llm_ros.simulation.recording import record
+from v2v_llm_ros.simulation.world import World
+
+LABEL_RANGE = (100.0, 40.0)
+
+
+@dataclass(frozen=True)
+class Moment:
+    stamp: float
+    features: list[Features]  # the first is the ego's
+    labels: Labels  # in the map
+
+    def labels_for(self, agent: int) -> Labels:
+        """In that agent's frame."""
+        pose = self.features[agent].pose
+        return self.labels if pose is None else self.labels.moved(poses.inverse(pose))
+
+
+def as_v2v4real(moment: Moment) -> Moment:
+    """Only the vehicles that lie wholly within V2V4Real's range around the ego."""
+    assert moment.features[0].pose is not None
+    to_ego = poses.inverse(moment.features[0].pose)
+
+    def counted(objects: Detections | Labels, pose: np.ndarray) -> np.ndarray:
+        within = (np.abs(corners(objects.moved(pose).boxes)) <= LABEL_RANGE).all(axis=(1, 2))
+        return within & (objects.classes == VEHICLE)
+
+    features = [replace(f, detections=f.detections[counted(f.detections, to_ego @ f.pose)]) for f in moment.features]
+    return Moment(moment.stamp, features, moment.labels[counted(moment.labels, to_ego)])
+
+
+def _role(view: View) -> Role:
+    return Role.ROADSIDE if view.roadside else Role.PLANNER
+
+
+def perceive(frames: Iterable[Frame], detector: Detector | None, with_maps: bool = False) -> list[Moment]:
+    """A view's own boxes are used as they are, a cloud is detected, and bare labels are emulated."""
+    moments, emulator = [], Emulator(0)
+    for frame in frames:
+        features = []
+        for view in frame.views:
+            found = view.detections
+            if found is None:
+                assert view.pose is not None
+                if view.points is not None:
+                    assert detector
+                    features.append(extract(detector, view.name, frame.stamp, view.pose, view.points, _role(view), with_maps)[0])
+                    continue
+                emulator.renew_clutter([view.pose])
+                points = expected_points(frame.labels_for(view).boxes)
+                found = emulator.detect(view.name, view.pose, frame.labels, points)
+            features.append(Features(view.name, frame.stamp, view.pose, found, head_maps=view.head_maps, role=_role(view)))
+        moments.append(Moment(frame.stamp, features, frame.labels))
+    return moments
+
+
+def perceive_clip(clip: Clip, detector: Callable[[], Detector], with_maps: bool = False) -> list[Moment]:
+    """`detector` is called only if the clip has clouds."""
+    moments = perceive(clip.frames, detector() if clip.has_clouds else None, with_maps)
+    return [as_v2v4real(moment) for moment in moments] if clip.v2v4real else moments
+
+
+def emulate_frame(emulator: Emulator, frame: Frame, counts: np.ndarray) -> Moment:
+    """From a frame swept with `lidar.coarse` sensors."""
+    placed = [(view, view.pose) for view in frame.views if view.pose is not None]
+    emulator.renew_clutter([pose for _, pose in placed])
+    features = [
+        Features(view.name, frame.stamp, pose, emulator.detect(view.name, pose, frame.labels, 4 * points), role=_role(view))
+        for (view, pose), points in zip(placed, counts, strict=True)
+    ]
+    return Moment(frame.stamp, features, frame.labels)
+
+
+def emulate(world: World, duration: float, rates: ErrorRates | None = None) -> list[Moment]:
+    """Far faster than `perceive`: a coarse sweep says what is visible, and errors are drawn."""
+    world.agents = [replace(agent, lidar=coarse(agent.lidar)) for agent in world.agents]
+    emulator = Emulator(world.seed, rates)
+    return [emulate_frame(emulator, *observed) for observed in record(world, duration)]
+
+
+def without_poses(moment: Moment) -> Moment:
+    """As another detector's exported boxes come: vehicles only, all in the ego's frame."""
+    moment = as_v2v4real(moment)
+    assert moment.features[0].pose is not None
+    to_ego = poses.inverse(moment.features[0].pose)
+    features = [Features(f.sender, f.stamp, None, f.detections.moved(to_ego @ f.pose)) for f in moment.features]
+    return Moment(moment.stamp, features, moment.labels_for(0))

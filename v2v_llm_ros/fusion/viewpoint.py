@@ -1,0 +1,69 @@
+"""A scene as one agent has it: in that agent's frame, with what it sees itself put first."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from v2v_llm_ros.fusion import tracker
+from v2v_llm_ros.fusion.scene import Scene
+from v2v_llm_ros.geometry import poses
+from v2v_llm_ros.geometry.boxes import VEHICLE, move_boxes
+from v2v_llm_ros.perception.presets import BOX_SCORE
+
+# Nothing that another sender says moves or erases an object that the asker sees this well.
+OWN_TRUST, OWN_FLOOR = 0.6, 0.85
+
+
+@dataclass(frozen=True)
+class Objects:
+    """Road users in an agent's frame."""
+
+    boxes: np.ndarray  # (N, 7)
+    velocities: np.ndarray  # (N, 2), over the ground
+    classes: np.ndarray  # (N,)
+    real: np.ndarray  # (N,) the probability that each exists
+
+    def __getitem__(self, index: np.ndarray) -> "Objects":
+        return Objects(self.boxes[index], self.velocities[index], self.classes[index], self.real[index])
+
+
+class Viewpoint:
+    def __init__(self, scene: Scene, asker: int, real: np.ndarray) -> None:
+        self.scene, self.agent = scene, scene.agents[asker]
+        assert self.agent.pose is not None
+        self.pose = self.agent.pose
+        self.from_scene = poses.inverse(self.pose)
+        tracks, objects = self.agent.tracks, self.agent.objects
+        trusted = tracks[:, tracker.SCORE] >= OWN_TRUST
+        boxes, velocities, real = scene.boxes.copy(), scene.velocities.copy(), real.copy()
+        boxes[objects[trusted]] = tracks[trusted, tracker.BOX]
+        settled = trusted & (tracks[:, tracker.AGE] > 0.35)
+        velocities[objects[settled]] = tracks[settled, tracker.VELOCITY]
+        real[objects[trusted]] = np.maximum(real[objects[trusted]], OWN_FLOOR)
+        real[scene.connected] = 1.0
+        boxes = move_boxes(self.from_scene, boxes)
+        self.objects = Objects(boxes, velocities @ self.from_scene[:2, :2].T, scene.classes, real)
+        detected = tracks[:, tracker.SCORE] >= BOX_SCORE
+        self.own_boxes = move_boxes(self.from_scene, tracks[detected, tracker.BOX])
+        self.own_objects = objects[detected]
+        # The asker itself, and any other sender's stray box of it.
+        self.is_asker = np.zeros(len(boxes), bool)
+        if self.agent.body is not None:
+            self.is_asker = (scene.classes == VEHICLE) & (np.abs(boxes[:, :2]) < (2.5, 1.3)).all(axis=1)
+            self.is_asker[self.agent.body] = True
+            self.is_asker[objects[trusted]] = False
+
+    def seen_by(self, index: int) -> list[str]:
+        agents = zip(self.scene.agents, self.scene.mean_scores[index], strict=True)
+        return [agent.name for agent, score in agents if score > 0 or agent.body == index]
+
+    def watchers(self, points: np.ndarray) -> np.ndarray:
+        """(P, agents): whether each agent sees free space at each (P, 2) point."""
+        in_scene = poses.move_points(self.pose, points)
+        sees = np.zeros((len(points), len(self.scene.agents)), bool)
+        for index, agent in enumerate(self.scene.agents):
+            scene_map = agent.source.features.scene_map
+            if scene_map and agent.sweep_pose is not None:
+                local = (in_scene - agent.sweep_pose[:3, 3]) @ agent.sweep_pose[:3, :2]
+                sees[:, index] = scene_map.seen_beyond(local) > 0.5
+        return sees

@@ -1,0 +1,1 @@
+"""Paths, the kinematic rollout and the safety check. Nothing here is learned."""

@@ -1,0 +1,97 @@
+"""From a plan request to checked waypoints, for any number of vehicles at once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from v2v_llm_ros.fusion.motion import Motion
+from v2v_llm_ros.fusion.viewpoint import Objects, Viewpoint
+from v2v_llm_ros.geometry import poses
+from v2v_llm_ros.planning import paths, safety
+from v2v_llm_ros.planning.paths import WAYPOINT_STEP, WAYPOINTS, Curve
+from v2v_llm_ros.planning.safety import Checked, Safety
+
+GENTLE_BRAKING = 2.5  # m/s², for the stop command
+SLOWEST_CRUISE = 5.0  # m/s, for a goal or a command that comes with no speed
+LEEWAY = (0.5, 2.0)  # metres that a repair may leave a given route, and a guessed one
+_SIDES = {"left": 1, "straight": 0, "right": -1}
+
+
+@dataclass(frozen=True)
+class Intent:
+    """Where a vehicle wants to go, in its own frame. With nothing set, it carries on."""
+
+    goal: np.ndarray | None = None
+    route: np.ndarray | None = None
+    command: str | None = None
+    speed: float | None = None
+
+
+class Brief(NamedTuple):
+    """What a planner works from."""
+
+    path: Curve
+    motion: Motion
+    objects: Objects
+    cruise: float | None  # None when the path is only where the vehicle is coasting
+
+
+Propose = Callable[[Sequence[Brief]], list[np.ndarray]]
+
+
+def propose_rollout(briefs: Sequence[Brief]) -> list[np.ndarray]:
+    """The kinematic baseline. It ignores the objects."""
+    return [b.path.place(np.cumsum(paths.rollout_speeds(b.motion)) * WAYPOINT_STEP) for b in briefs]
+
+
+def make_brief(motion: Motion, objects: Objects, intent: Intent) -> Brief:
+    cruise = intent.speed or max(motion.speed, SLOWEST_CRUISE)
+    if intent.route is not None and len(intent.route) > 1:
+        return Brief(paths.path_along_route(motion, intent.route), motion, objects, cruise)
+    goal = intent.goal if intent.route is None else intent.route[0]
+    if goal is not None:
+        return Brief(paths.path_to_goal(motion, goal), motion, objects, cruise)
+    if intent.command in _SIDES:
+        return Brief(paths.turning_path(motion, _SIDES[intent.command]), motion, objects, cruise)
+    return Brief(paths.coasting_path(motion), motion, objects, None)
+
+
+def surroundings(view: Viewpoint, motion: Motion) -> np.ndarray:
+    """The objects that could matter to a plan."""
+    objects = view.objects
+    reach = paths.look_ahead(motion) + 4 * np.hypot(*objects.velocities.T)
+    return np.flatnonzero(~view.is_asker & (objects.real > 0.1) & (np.hypot(*objects.boxes.T[:2]) < reach))
+
+
+class Pilot:
+    def __init__(self, propose: Propose = propose_rollout, check: bool = True) -> None:
+        self.propose, self.check = propose, check
+
+    def plan(self, requests: Sequence[tuple[Viewpoint, Intent]], made: dict[int, np.ndarray]) -> list[Checked]:
+        """`made` holds the futures of this scene's earlier plans by object, and gains these."""
+        plans = [Checked(np.zeros((WAYPOINTS, 2)), Safety.STOP)] * len(requests)
+        jobs = []
+        for slot, (view, intent) in enumerate(requests):
+            if motion := view.agent.source.motion:
+                nearby = surroundings(view, motion)
+                jobs.append((slot, nearby, make_brief(motion, view.objects[nearby], intent)))
+        proposals = self.propose([brief for _, _, brief in jobs]) if jobs else []
+        for (slot, nearby, brief), waypoints in zip(jobs, proposals, strict=True):
+            view, intent = requests[slot]
+            if intent.command == "stop":
+                speed = paths.present_speed(brief.motion)
+                waypoints = brief.path.place(safety.braking_stations(speed, max(GENTLE_BRAKING, min(speed / 2.5, 5))))
+            plans[slot] = Checked(waypoints, Safety.UNCHECKED)
+            if self.check:
+                others = {
+                    row: poses.move_points(view.from_scene, made[index])[:, :2]
+                    for row, index in enumerate(nearby.tolist())
+                    if index in made
+                }
+                plans[slot] = safety.check(waypoints, brief.motion, brief.objects, others, LEEWAY[brief.cruise is None])
+            if view.agent.body is not None:
+                future = safety.between_waypoints(plans[slot].waypoints)
+                made.setdefault(view.agent.body, poses.move_points(view.pose, future))
+        return plans

@@ -1,0 +1,35 @@
+"""Builds the central pipeline that the settings describe."""
+
+import logging
+
+from v2v_llm_ros import devices
+from v2v_llm_ros.fusion.store import Store
+from v2v_llm_ros.planning.pilot import Pilot
+from v2v_llm_ros.reasoning.adapter import load_adapter
+from v2v_llm_ros.reasoning.central import Central, Reasoner
+from v2v_llm_ros.reasoning.grounded import GroundedReasoner
+from v2v_llm_ros.reasoning.judges import GeometryJudge
+from v2v_llm_ros.reasoning.model_judge import ModelJudge
+from v2v_llm_ros.reasoning.planner import load_planner
+from v2v_llm_ros.reasoning.reader import QuestionParser, load_reader
+from v2v_llm_ros.settings import ModelSettings
+
+log = logging.getLogger(__name__)
+
+
+def load_reasoner(settings: ModelSettings) -> Reasoner:
+    device = devices.choose(settings.device)
+    log.info("%s answerer on %s", settings.answerer, devices.describe(device))
+    if settings.answerer == "geometry":
+        return GroundedReasoner(GeometryJudge(), Pilot(check=settings.safety_check))
+    judge = ModelJudge(load_adapter(settings.adapter_weights, settings.base_model), device)
+    return GroundedReasoner(judge, Pilot(load_planner(settings.planner_weights).propose, settings.safety_check))
+
+
+def load_central(settings: ModelSettings) -> Central:
+    devices.use_threads(settings.threads)
+    reasoner = load_reasoner(settings)
+    # The paper's answerer may rest on another model than the reader does.
+    base_model = None if settings.answerer == "paper" else settings.base_model
+    parser = QuestionParser(load_reader(settings.reader_weights, base_model), devices.choose(settings.device))
+    return Central(reasoner, parser, Store(settings.max_age))

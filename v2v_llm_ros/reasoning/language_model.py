@@ -1,0 +1,96 @@
+"""Loads the pretrained language model, and gives it LoRA."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from peft import LoraConfig, inject_adapter_in_model
+from peft.tuners.lora import LoraLayer
+from torch import nn
+from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers.utils import logging as transformers_logging
+
+from v2v_llm_ros import devices
+from v2v_llm_ros.errors import InputError
+from v2v_llm_ros.settings import DEFAULT_MODEL
+from v2v_llm_ros.weight_files import Tensors
+
+LORA_TARGETS = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """Which part of which Llama-like model a weight file was trained on."""
+
+    name: str = DEFAULT_MODEL  # on the Hugging Face hub, or a folder
+    layers: int = 4
+    rank: int = 16
+    pretrained: bool = True  # False, for the ablation, draws seeded random weights
+
+
+def from_hub(loader: Any, name: str, **options: Any) -> Any:
+    """`loader.from_pretrained`, with a failure that says what to do."""
+    transformers_logging.set_verbosity_error()  # leaving layers out is deliberate
+    transformers_logging.disable_progress_bar()
+    try:
+        return loader.from_pretrained(name, **options)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"cannot load the language model {name}: {str(error).splitlines()[0]} Connect once to "
+            "download it, or set base_model to a folder that holds it."
+        ) from error
+
+
+def load_tokenizer(name: str) -> Any:
+    return from_hub(AutoTokenizer, name)
+
+
+def add_lora(model: nn.Module, rank: int, dropout: float = 0.0) -> None:
+    config = LoraConfig(r=rank, lora_alpha=2 * rank, lora_dropout=dropout, target_modules=LORA_TARGETS)
+    inject_adapter_in_model(config, model)
+    for parameter in model.parameters():
+        if parameter.requires_grad:
+            parameter.data = parameter.data.float()
+
+
+def load_layers(backbone: Backbone) -> Any:
+    """The model's first layers, frozen, with trainable LoRA."""
+    dtype = devices.fast_dtype(devices.choose())
+    if backbone.pretrained:
+        model = from_hub(AutoModel, backbone.name, num_hidden_layers=backbone.layers, dtype=dtype)
+    else:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            config = from_hub(AutoConfig, backbone.name, num_hidden_layers=backbone.layers)
+            model = AutoModel.from_config(config, dtype=torch.float32).to(dtype)
+    add_lora(model, backbone.rank)
+    return model
+
+
+def merge_lora(model: nn.Module) -> None:
+    """Folds LoRA into the weights, for inference only."""
+    for name, layer in list(model.named_modules()):
+        if isinstance(layer, LoraLayer):
+            layer.merge()
+            model.set_submodule(name, layer.get_base_layer())
+
+
+def _fingerprint(model: nn.Module) -> torch.Tensor:
+    frozen = [p for p in model.parameters() if not p.requires_grad and p.dim() == 2]
+    return frozen[-1].detach()[0, :16].float().cpu() if frozen else torch.zeros(16)
+
+
+def trained_tensors(model: nn.Module) -> Tensors:
+    """What a weight file holds: the trained parameters, and a sample of those they rest on."""
+    trained = {name: p.detach().half() for name, p in model.named_parameters() if p.requires_grad}
+    return {**trained, "base_sample": _fingerprint(model)}
+
+
+def load_trained(model: nn.Module, tensors: Tensors) -> None:
+    tensors = dict(tensors)
+    if not torch.allclose(tensors.pop("base_sample"), _fingerprint(model), atol=1e-3):
+        raise ValueError("they were trained on a different base model")
+    expected = {name for name, p in model.named_parameters() if p.requires_grad}
+    if difference := expected ^ tensors.keys():
+        raise ValueError(f"the tensor {min(difference)} is missing or unexpected")
+    model.load_state_dict({**model.state_dict(), **tensors})

@@ -1,0 +1,55 @@
+"""Runs the adapter for inference."""
+
+import numpy as np
+import torch
+from scipy.special import expit
+
+from v2v_llm_ros import devices
+from v2v_llm_ros.fusion.scene import Scene
+from v2v_llm_ros.reasoning import language_model
+from v2v_llm_ros.reasoning.adapter import Adapter
+from v2v_llm_ros.reasoning.cuda_graphs import Graphed
+from v2v_llm_ros.reasoning.tokens import OBJECT_WIDTH, SCENE_WIDTH, tokenise
+
+CHUNK = 192  # objects that attend to each other, which keeps the cost linear
+
+
+class ModelJudge:
+    def __init__(self, adapter: Adapter, device: torch.device) -> None:
+        """Takes over `adapter`."""
+        self.adapter, self.thresholds = adapter, adapter.config.thresholds
+        self.device, self.dtype = device, devices.fast_dtype(device)
+        language_model.merge_lora(adapter)
+        for part in adapter.eval().requires_grad_(False).children():
+            if part is adapter.match_head:
+                part.cpu()  # too small to be worth a trip to the GPU
+            else:
+                part.to(device, self.dtype)
+        self._encode = Graphed(adapter) if device.type == "cuda" else adapter
+
+    @torch.no_grad()
+    def assess(self, scene: Scene) -> np.ndarray:
+        objects, scenes = tokenise(scene)
+        # Sizes are rounded up, so that a few compiled shapes serve every scene.
+        chunks = max(-(-len(objects) // CHUNK), 1)
+        size, agents = -(-max(len(objects), 1) // (chunks * 16)) * 16, -(-len(scenes) // 4) * 4
+        padded = np.zeros((chunks * size, OBJECT_WIDTH), np.float32)
+        context = np.zeros((chunks, agents, SCENE_WIDTH), np.float32)
+        padded[: len(objects)], context[:, : len(scenes)] = objects, scenes
+        present = np.column_stack([
+            (np.arange(chunks * size) < len(objects)).reshape(chunks, size),
+            np.tile(np.arange(agents) < len(scenes), (chunks, 1)),
+        ])  # fmt: skip
+        inputs = (padded.reshape(chunks, size, -1), context)
+        states = self._encode(
+            *(torch.from_numpy(part).to(self.device, self.dtype) for part in inputs),
+            torch.from_numpy(present).to(self.device),
+        )
+        result = states.flatten(0, 1)[: len(objects)].cpu().numpy()
+        result[:, 0] = expit(result[:, 0])
+        return result
+
+    @torch.no_grad()
+    def match(self, states: np.ndarray, shapes: np.ndarray, margins: np.ndarray) -> np.ndarray:
+        inputs = torch.from_numpy(states), torch.from_numpy(shapes), torch.from_numpy(margins).float()
+        return self.adapter.match(*inputs).sigmoid().numpy()

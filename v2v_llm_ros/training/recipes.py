@@ -1,0 +1,160 @@
+"""Gathers the data and the starting weights for each part, and trains it."""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, partial
+from pathlib import Path
+from random import Random
+from typing import Any, TypeVar
+
+import torch
+from joblib import Parallel, delayed
+from tqdm import tqdm
+
+from v2v_llm_ros.datasets.catalogue import training_clips
+from v2v_llm_ros.datasets.clips import Clip
+from v2v_llm_ros.errors import InputError
+from v2v_llm_ros.evaluation.moments import Moment, perceive_clip
+from v2v_llm_ros.evaluation.questions import FRAMES_AHEAD
+from v2v_llm_ros.perception.detector import Detector
+from v2v_llm_ros.perception.network import load_network
+from v2v_llm_ros.reasoning.adapter import Adapter, AdapterConfig, load_adapter
+from v2v_llm_ros.reasoning.language_model import Backbone
+from v2v_llm_ros.reasoning.planner import Planner, load_planner
+from v2v_llm_ros.reasoning.reader import Reader, load_reader
+from v2v_llm_ros.settings import DEFAULT_MODEL
+from v2v_llm_ros.training import driving_examples, scene_examples, sweeps
+from v2v_llm_ros.training.adapter_task import AdapterTask
+from v2v_llm_ros.training.detector_task import DetectorTask, untrained
+from v2v_llm_ros.training.loop import Task, train
+from v2v_llm_ros.training.planner_task import PlannerTask, stacked
+from v2v_llm_ros.training.reader_task import ReaderTask
+from v2v_llm_ros.training.settings import TrainSettings
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+ADAPTER_CLIPS, PLANNER_CLIPS = 600, 600
+DETECTED_SHARE = 4  # one simulated clip in this many is seen by the real detector
+HELD_OUT_SHARE = 6  # likewise, for validation
+READER = Backbone(layers=16, rank=8)
+
+
+@cache
+def _detector(weights: Path | None) -> Detector:
+    return Detector(load_network(weights))
+
+
+def _generate(make: Callable[[Any], T], items: Sequence[Any], settings: TrainSettings, what: str) -> list[T]:
+    jobs = Parallel(settings.workers or 1, return_as="generator")(map(delayed(make), items))
+    return list(tqdm(jobs, what, len(items), mininterval=5))
+
+
+def _seeds(settings: TrainSettings, usual: int) -> tuple[range, range]:
+    """Training and validation worlds. Evaluation uses seeds below 2**32."""
+    count, first = settings.clips or usual, (settings.seed + 1) * 2**32
+    return range(first, first + count), range(first + 2**31, first + 2**31 + max(min(count // HELD_OUT_SHARE, 48), 1))
+
+
+def _split(clips: list[Clip]) -> tuple[list[Clip], list[Clip]]:
+    """Whole clips are held out. A single clip gives up its last fifth."""
+    if len(clips) == 1:
+        frames, cut = clips[0].frames, len(clips[0].frames) * 4 // 5
+        if cut == 0:
+            raise InputError("training needs at least two frames")
+        return [clips[0].part(0, cut)], [clips[0].part(cut, len(frames))]
+    held_out = clips[1::HELD_OUT_SHARE]
+    log.info("validating on %s", ", ".join(clip.name for clip in held_out))
+    return [clip for index, clip in enumerate(clips) if index % HELD_OUT_SHARE != 1], held_out
+
+
+def recorded_moments(settings: TrainSettings, with_maps: bool = False) -> Iterable[list[list[Moment]]]:
+    """The training clips, then the held-out ones."""
+    for clips in _split(training_clips(settings.data)):
+        yield [perceive_clip(clip, partial(_detector, settings.detector), with_maps) for clip in tqdm(clips, "reading")]
+
+
+def _start(settings: TrainSettings, load: Callable[[str | None], T], make: Callable[[], T]) -> T:
+    torch.manual_seed(settings.seed)
+    if settings.start_from == "scratch":
+        return make()
+    return load(None if settings.start_from == "shipped" else settings.start_from)
+
+
+def _backbone(settings: TrainSettings, usual: Backbone) -> Backbone:
+    layers = usual.layers if settings.layers is None else settings.layers
+    return Backbone(settings.base_model, layers, usual.rank, settings.pretrained)
+
+
+def _base_override(settings: TrainSettings) -> str | None:
+    return None if settings.base_model == DEFAULT_MODEL else settings.base_model
+
+
+def detector_task(settings: TrainSettings) -> Task:
+    network = _start(settings, load_network, partial(untrained, settings.preset))
+    if not settings.data:
+        return DetectorTask(network, sweeps.simulated_sweeps, sweeps.simulated_sweeps)
+    clips = [clip for clip in training_clips(settings.data) if clip.has_clouds]
+    if not clips:
+        raise InputError("the detector needs data with point clouds")
+    return DetectorTask(network, *(partial(sweeps.recorded_sweeps, part) for part in _split(clips)))
+
+
+def _simulated_moments(weights: Path | None, seed: int) -> list[Moment]:
+    detector = _detector(weights) if seed % DETECTED_SHARE == 0 else None
+    return scene_examples.roughened(scene_examples.simulated_clip(seed, detector), Random(seed))
+
+
+def _simulated_scenes(weights: Path | None, seed: int) -> list[scene_examples.Example]:
+    return scene_examples.examples(_simulated_moments(weights, seed), Random(seed))
+
+
+def adapter_task(settings: TrainSettings) -> Task:
+    load = partial(load_adapter, base_model=_base_override(settings))
+    adapter = _start(settings, load, lambda: Adapter(AdapterConfig(_backbone(settings, Backbone()))))
+    if settings.data:
+        training, held_out = recorded_moments(settings)
+        pool = [scene_examples.examples(clip, Random(settings.seed)) for clip in training]
+    else:
+        training_seeds, held_out_seeds = _seeds(settings, ADAPTER_CLIPS)
+        pool = _generate(partial(_simulated_scenes, settings.detector), training_seeds, settings, "simulating")
+        held_out = _generate(partial(_simulated_moments, settings.detector), held_out_seeds, settings, "held out")
+    return AdapterTask(adapter, [example for clip in pool for example in clip], held_out)
+
+
+def _simulated_driving(seed: int) -> list[driving_examples.Example]:
+    return list(driving_examples.simulated_driving(seed))
+
+
+def planner_task(settings: TrainSettings) -> Task:
+    if settings.data:
+        parts = [[list(driving_examples.recorded_driving(clip)) for clip in clips] for clips in recorded_moments(settings)]
+    else:
+        parts = [_generate(_simulated_driving, seeds, settings, "simulating") for seeds in _seeds(settings, PLANNER_CLIPS)]
+    training, held_out = (stacked(example for clip in part for example in clip) for part in parts)
+    return PlannerTask(_start(settings, load_planner, Planner), training, held_out)
+
+
+def reader_task(settings: TrainSettings) -> Task:
+    load = partial(load_reader, base_model=_base_override(settings))
+    return ReaderTask(_start(settings, load, lambda: Reader(_backbone(settings, READER))))
+
+
+TASKS = {"detector": detector_task, "adapter": adapter_task, "planner": planner_task, "reader": reader_task}
+
+
+def train_part(kind: str, settings: TrainSettings) -> Path:
+    schedule = settings.schedule(kind)
+    settings.out.mkdir(parents=True, exist_ok=True)
+    about = {name: str(value) for name, value in vars(settings).items() if name not in ("out", "workers")}
+    return train(TASKS[kind](settings), schedule, settings.out, str(about))
+
+
+def parts_for(settings: TrainSettings) -> list[str]:
+    """The parts that the data can teach."""
+    if settings.start_from not in ("shipped", "scratch"):
+        raise InputError("a file given to --start holds one part; name that part instead of `all`")
+    if not settings.data:
+        return ["detector", "adapter", "planner", "reader"]
+    clips = training_clips(settings.data)
+    driven = all(any(c.frames[0].views[0].pose is not None and len(c.frames) > FRAMES_AHEAD + 1 for c in part) for part in _split(clips))
+    return ["detector"] * any(clip.has_clouds for clip in clips) + ["adapter"] + ["planner"] * driven
