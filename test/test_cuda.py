@@ -7,11 +7,12 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 import torch
+from builders import untrained_paper_network
 
 from v2v_llm_ros.perception import presets
 from v2v_llm_ros.perception.cuda_path import kernel_source
 from v2v_llm_ros.perception.detector import Detector, NoPointsError
-from v2v_llm_ros.perception.network import PointPillars, load_network
+from v2v_llm_ros.perception.network import load_network
 from v2v_llm_ros.simulation.scenarios import random_world
 
 gpu = pytest.mark.skipif(
@@ -20,18 +21,7 @@ gpu = pytest.mark.skipif(
 
 
 def network(preset):
-    if preset == "compact":
-        return load_network()
-    torch.manual_seed(0)
-    untrained = PointPillars(preset)
-    for name, weight in untrained.named_parameters():
-        if weight.dim() == 4 and "head" not in name:
-            torch.nn.init.kaiming_normal_(weight, mode="fan_out" if "deblocks" in name else "fan_in")
-    torch.nn.init.normal_(untrained.encoder.linear.weight, std=0.1)
-    torch.nn.init.normal_(untrained.encoder.norm.bias, std=0.1)
-    torch.nn.init.normal_(untrained.reg_head.weight, std=0.01)
-    torch.nn.init.constant_(untrained.cls_head.bias, -1.75)
-    return untrained
+    return load_network() if preset == "compact" else untrained_paper_network()
 
 
 def sweep(seed, roadside=False):

@@ -49,7 +49,7 @@ def validated(model: type[ModelT], given: Any, where: str) -> ModelT:
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        first = error.errors()[0]
+        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         key = ".".join(map(str, first["loc"]))
         problem = "is not a known key" if first["type"] == "extra_forbidden" else f"is wrong: {first['msg']}"
         raise InputError(f"{where}: {f'`{key}`' if key else 'the content'} {problem}") from error

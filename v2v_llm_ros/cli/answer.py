@@ -15,7 +15,7 @@ def run(file: Positional[Path], model: ModelSettings) -> None:
         file: JSON Lines, as in docs/formats.md; - reads standard input.
     """
     from v2v_llm_ros.datasets.steps import read_steps
-    from v2v_llm_ros.reasoning.assembly import load_central
+    from v2v_llm_ros.assembly import load_central
 
     with sys.stdin.buffer if str(file) == "-" else file.open("rb") as lines:
         central, last = load_central(model), -math.inf

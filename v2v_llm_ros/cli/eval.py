@@ -26,7 +26,7 @@ def run(
     from v2v_llm_ros.evaluation import comparison, report
     from v2v_llm_ros.evaluation.benchmark import thinned
     from v2v_llm_ros.evaluation.exams import load_exams
-    from v2v_llm_ros.reasoning.assembly import load_reasoner
+    from v2v_llm_ros.assembly import load_reasoner
 
     reasoner, as_published = load_reasoner(model), metrics == "authors"
     exams = thinned(load_exams(data, qa, as_published, model.answerer == "paper"), max(stride, 1))

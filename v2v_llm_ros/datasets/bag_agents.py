@@ -97,9 +97,18 @@ def _cloud_topics(bag: Bag, config: Config) -> dict[str, str]:
     return dict(sorted(found.items(), key=lambda item: item[0] != "ego"))
 
 
-def _pose_topic(bag: Bag, name: str, cloud_topic: str, alone: bool) -> str | None:
+def _pose_topic(bag: Bag, name: str, clouds: dict[str, str]) -> str | None:
+    """A topic is a vehicle's if it has its name, or lies nearer its cloud than any other's."""
+
+    def shared(topic: str, other: str) -> int:
+        return len(os.path.commonprefix([topic.split("/"), clouds[other].split("/")]))
+
+    def mine(topic: str) -> bool:
+        nearest = all(shared(topic, name) > shared(topic, other) for other in clouds if other != name)
+        return "goal" not in topic and (nearest or name in topic.split("/"))
+
     for kind in (ODOMETRY, POSE):
-        topics = [t for t in bag.of_kind(kind) if (alone or name in t.split("/") or t.split("/")[1] == cloud_topic.split("/")[1]) and "goal" not in t]
+        topics = list(filter(mine, bag.of_kind(kind)))
         topics = [t for t in topics if t == f"/{name}/odom"] or [t for t in topics if name in t.split("/")] or topics
         if len(topics) > 1:
             raise InputError(f"{name}'s poses could be on {' or '.join(topics)}; set its pose_topic in a config file")
@@ -108,7 +117,8 @@ def _pose_topic(bag: Bag, name: str, cloud_topic: str, alone: bool) -> str | Non
     return None
 
 
-def _agent(bag: Bag, tree: TransformTree, config: Config, name: str, topic: str, alone: bool) -> VehicleSettings:
+def _agent(bag: Bag, tree: TransformTree, config: Config, name: str, clouds: dict[str, str]) -> VehicleSettings:
+    topic, alone = clouds[name], len(clouds) == 1
     if bag.topics.get(topic) != CLOUD:
         raise InputError(f"the bag has no clouds on {topic}; it has them on: {', '.join(bag.of_kind(CLOUD)) or 'no topic'}")
     found: dict[str, Any] = {"points_topic": topic, "role": "roadside" if name.startswith("rsu") else "planner"}
@@ -118,7 +128,7 @@ def _agent(bag: Bag, tree: TransformTree, config: Config, name: str, topic: str,
     sensor = cloud.frame_id.lstrip("/")
     pose_topic = "/" + given.pose_topic.lstrip("/") if given.pose_topic else None
     if given.pose_source != "tf":
-        pose_topic = pose_topic or _pose_topic(bag, name, topic, alone)
+        pose_topic = pose_topic or _pose_topic(bag, name, clouds)
     in_tree = given.map_frame in tree.chain(sensor)
     if pose_topic and bag.topics.get(pose_topic) not in (ODOMETRY, POSE):
         raise InputError(f"the bag has no Odometry or PoseStamped on {pose_topic}")
@@ -151,4 +161,4 @@ def find_agents(bag: Bag, tree: TransformTree, config: Config) -> list[VehicleSe
     topics = _cloud_topics(bag, config)
     if len(topics) > limits.MAX_AGENTS:
         raise InputError(f"{len(topics)} vehicles is over the limit of {limits.MAX_AGENTS}")
-    return [_agent(bag, tree, config, name, topic, len(topics) == 1) for name, topic in topics.items()]
+    return [_agent(bag, tree, config, name, topics) for name in topics]

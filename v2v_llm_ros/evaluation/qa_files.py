@@ -1,12 +1,7 @@
-"""Reads and writes the V2V-LLM authors' QA files.
-
-They call +y "right", and use the ego's frame for Q4. Only those words and that frame are converted.
-"""
+"""Reads and writes the V2V-LLM authors' QA files."""
 
 import json
-import re
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -18,57 +13,13 @@ from v2v_llm_ros.evaluation.moments import Moment
 from v2v_llm_ros.evaluation.questions import BEYOND, Question, detections_for_ego
 from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.geometry.boxes import depth_inside
-from v2v_llm_ros.reasoning.queries import Kind, Query, format_path, format_point, question_text
+from v2v_llm_ros.paper.wording import answer_places, mirrored, moved, pairs_in, their_answer, their_question, to_ego
+from v2v_llm_ros.reasoning.queries import Kind, Query, format_path, format_point
 
 SUFFIXES = {1: "v2s", 2: "v4bs", 3: "v5bs", 4: "v6sm3doublenew", 5: "v7sm100w6double"}
 REGIONS = ("front", "front left", "front right", "back", "back left", "back right")  # their words
-DENIAL = "There is no"
 FORMAT_VERSION = 1
-_PAIR = re.compile(r"[\[(]\s*([-+]?\d*\.?\d+)\s*,\s*([-+]?\d*\.?\d+)\s*[\])]")
 _WITNESSES = ("both CAVs", "CAV_EGO", "CAV_1", "neither CAV")
-
-
-def pairs_in(text: str) -> np.ndarray:
-    """(N, 2): every `[x, y]` or `(x,y)`."""
-    return np.array(_PAIR.findall(text), float).reshape(-1, 2)
-
-
-def mirrored(direction: str) -> str:
-    return " ".join({"left": "right", "right": "left"}.get(word, word) for word in direction.split())
-
-
-def _moved(pose: np.ndarray, places: np.ndarray) -> np.ndarray:
-    return poses.move_points(pose, places)[:, :2]
-
-
-def to_ego(asker_pose: np.ndarray | None, ego_pose: np.ndarray | None) -> np.ndarray:
-    return np.eye(4) if asker_pose is None or ego_pose is None else poses.inverse(ego_pose) @ asker_pose
-
-
-def their_question(query: Query, asker: int, frame_change: np.ndarray) -> str:
-    if query.direction:
-        query = replace(query, direction=mirrored(query.direction))
-    if query.kind == Kind.NOTABLE and query.path is not None:
-        query = replace(query, path=_moved(frame_change, query.path))
-    introduction = f"I am CAV_{asker or 'EGO'}. " if query.kind in (Kind.NOTABLE, Kind.PLAN) else ""
-    return introduction + question_text(query)
-
-
-def their_answer(question: Question, frame_change: np.ndarray) -> str:
-    if question.number == 5:
-        return f"The suggested future trajectory is {format_path(question.truth)}."
-    if not len(question.truth):
-        return f"{DENIAL} object there."
-    return f"Yes, there is a car at {' and at '.join(map(format_point, _moved(frame_change, question.truth)))}."
-
-
-def answer_places(text: str, kind: Kind, frame_change: np.ndarray) -> np.ndarray:
-    """The places in one of their answers, in the asker's frame."""
-    places = pairs_in(text)
-    if kind == Kind.PLAN:
-        return places
-    places = places[:0] if DENIAL in text else places[:3] if kind == Kind.NOTABLE else places[-1:]
-    return _moved(poses.inverse(frame_change), places)
 
 
 def _witness_codes(question: Question, moment: Moment, frame_change: np.ndarray) -> list[int]:
@@ -79,7 +30,7 @@ def _witness_codes(question: Question, moment: Moment, frame_change: np.ndarray)
         if question.reference is not None:
             probe = question.reference * (1 + BEYOND / np.hypot(*question.reference))
         places = np.reshape(probe, (1, 2))  # type: ignore[arg-type]
-    places = _moved(frame_change, places)
+    places = moved(frame_change, places)
     sees = np.array([(depth_inside(places, detections_for_ego(moment, k).boxes) >= 0).any(axis=1) for k in range(len(moment.features))])
     return (2 * ~sees[0] + ~sees[1:].any(axis=0) + 4 * (len(question.truth) == 0)).tolist()
 
@@ -87,7 +38,7 @@ def _witness_codes(question: Question, moment: Moment, frame_change: np.ndarray)
 def _record(question: Question, moment: Moment) -> dict[str, Any]:
     ego, asker, query = moment.features[0], moment.features[question.asker], question.query
     frame_change = to_ego(asker.pose, ego.pose)
-    answer, codes = their_answer(question, frame_change), []
+    answer, codes = their_answer(query.kind, question.truth, frame_change), []
     if question.number < 5:
         codes = _witness_codes(question, moment, frame_change)
         answer += f" Detected by {_WITNESSES[codes[0] % 4]}."
@@ -108,7 +59,7 @@ def _record(question: Question, moment: Moment) -> dict[str, Any]:
         record |= {key: pose.ravel().tolist() for key, pose in placed.items() if pose is not None}
         record |= {
             "asker_cav_id": str(question.asker or "ego"),
-            "future_trajectory_str_in_ego": format_path(_moved(frame_change, future)),
+            "future_trajectory_str_in_ego": format_path(moved(frame_change, future)),
             "future_trajectory_str_in_self": format_path(future),
         }
     return record
@@ -136,7 +87,7 @@ def _question(record: dict[str, Any]) -> Question:
         name = str(record["asker_cav_id"])
         asker = 0 if name == "ego" else int(name)
         frame_change = to_ego(*(np.reshape(record[f"cav_{who}_lidar_pose"], (4, 4)) for who in (name, "ego")))
-        path = _moved(poses.inverse(frame_change), places)
+        path = moved(poses.inverse(frame_change), places)
         number, query = (4, Query(Kind.NOTABLE, path=path)) if len(places) > 1 else (5, Query(Kind.PLAN))
     elif "region_idx" in record:
         number, query = 3, Query(Kind.BEHIND, direction=mirrored(REGIONS[record["region_idx"]]))

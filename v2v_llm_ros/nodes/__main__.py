@@ -6,6 +6,7 @@ import signal
 import sys
 
 from v2v_llm_ros.errors import InputError
+from v2v_llm_ros.resources import share_folder
 
 
 def _interrupt(*_: object) -> None:
@@ -16,6 +17,8 @@ def _interrupt(*_: object) -> None:
 
 def main(executable: str) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on small arrays
+    if executable in ("player_node", "demo_node"):
+        os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(share_folder() / "config/large_clouds.xml"))
     try:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: os._exit(0))  # nothing to tidy while importing
@@ -30,6 +33,7 @@ def main(executable: str) -> int:
             node.run()
         finally:
             node.close()
+            node.destroy_node()  # frees its shared memory
             rclpy.shutdown()
     except InputError as error:
         print(f"{executable}: {error}", file=sys.stderr)

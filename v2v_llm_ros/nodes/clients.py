@@ -18,9 +18,11 @@ from v2v_llm_ros.srv import Ask
 @contextmanager
 def client_node(name: str) -> Iterator[Node]:
     rclpy.init(args=[], signal_handler_options=rclpy.SignalHandlerOptions.NO)
+    node = Node(f"v2v_llm_{name}_{os.getpid()}", start_parameter_services=False, enable_rosout=False)
     try:
-        yield Node(f"v2v_llm_{name}_{os.getpid()}", start_parameter_services=False, enable_rosout=False)
+        yield node
     finally:
+        node.destroy_node()
         rclpy.shutdown()
 
 

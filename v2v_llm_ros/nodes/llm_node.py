@@ -17,7 +17,7 @@ from v2v_llm_ros.nodes import messages, plans, topics
 from v2v_llm_ros.nodes.base import SILENCE, WorkingNode, best_effort
 from v2v_llm_ros.nodes.markers import Display
 from v2v_llm_ros.nodes.services import Job, Services, respond
-from v2v_llm_ros.reasoning.assembly import load_central
+from v2v_llm_ros.assembly import load_central
 from v2v_llm_ros.reasoning.queries import Answer, Kind, Query, Status, question_text
 from v2v_llm_ros.settings import LlmSettings
 from v2v_llm_ros.view.picture import Exchange, draw

@@ -99,7 +99,7 @@ class VehicleNode(WorkingNode[VehicleSettings]):
             self.fallback.add(features)
         if self.view_out.get_subscription_count():
             shown = poses.move_cloud(pose, points[:: len(points) // VIEW_POINTS + 1 | 1])
-            message = cloud_message(stamp, settings.map_frame, shown)
+            message = cloud_message(stamp, settings.map_frame, shown[:, :3])
             self.view_out.publish(bytes(standard_types().serialize_cdr(message, CLOUD)))
 
     def health(self) -> tuple[str | None, dict[str, str]]:

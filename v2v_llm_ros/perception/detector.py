@@ -26,11 +26,17 @@ class Perception:
     detections: Detections
     scene_map: SceneMap
     points_dropped: int  # out of range, on the vehicle itself, or beyond a pillar's capacity
-    head_maps: np.ndarray | None  # (8A, H, W): regression, then logits
+    head_maps: np.ndarray | None  # (16, 50, 88): regression, then logits
 
 
 class NoPointsError(InputError):
     """A sweep holds nothing to look at. That is missing data, not an empty road."""
+
+
+def _paper_layout(logits: torch.Tensor, regression: torch.Tensor) -> np.ndarray:
+    """The two vehicle anchors' maps at the official size, whichever preset made them."""
+    maps = torch.cat([regression[:, :14], logits[:, :2]], dim=1).float()
+    return torch.nn.functional.adaptive_avg_pool2d(maps, presets.PRESETS["paper"].map_shape)[0].cpu().numpy()
 
 
 class Detector:
@@ -60,7 +66,7 @@ class Detector:
         _, y, _, length, width, _, yaw = found.boxes.T
         reach = np.abs(y) + (length * np.abs(np.sin(yaw)) + width * np.abs(np.cos(yaw))) / 2
         strong = found.scores > presets.BOX_SCORE
-        maps = torch.cat(raw.maps[::-1], dim=1)[0].float().cpu().numpy() if with_maps else None
+        maps = _paper_layout(*raw.maps) if with_maps else None
         return Perception(
             found[strong & (reach <= presets.Y_LIMIT)][:MAX_BOXES],
             SceneMap(raw.free_range, found[~strong]),

@@ -66,15 +66,17 @@ def _swerve_share(stations: np.ndarray, speed: float) -> np.ndarray:
 
 
 def _clear(taken: Occupancy, berth: np.ndarray, stations: np.ndarray, swerves: np.ndarray, speed: float) -> np.ndarray:
-    """(K, S): for each row of (K, WAYPOINTS) stations and each swerve."""
+    """(2, K, S): for (K, WAYPOINTS) stations and each swerve, is it clear throughout; and while it moves."""
     # Braking is no answer to a follower, so only what is now level or ahead counts.
     matters = (taken.clearance() < berth + swerves.max()).any(axis=1) & (taken.near[:, 0] + taken.far[:, 0] > 0)
     taken, berth = Occupancy(*(part[matters] for part in taken)), berth[matters]
     mine = (stations @ _RESAMPLE)[:, None]
-    reached = mine[..., 1:] + GAP * (np.diff(mine) > 0.02) > taken.near[:, 1:]
+    moving = np.diff(mine) > 0.02
+    reached = mine[..., 1:] + GAP * moving > taken.near[:, 1:]
     level = reached & (mine[..., :-1] < taken.far[:, :-1])
     aside = _swerve_share(mine, speed)[:, None] * swerves[:, None, None]
-    return ~((taken.clearance(aside) < berth)[..., 1:] & level[:, None]).any(axis=(2, 3))
+    touching = (taken.clearance(aside) < berth)[..., 1:] & level[:, None]
+    return ~np.stack([touching, touching & moving[:, None]]).any(axis=(3, 4))
 
 
 def check(
@@ -102,12 +104,13 @@ def check(
     swerves = SWERVES[np.abs(SWERVES) <= leeway]
     berth = PEDESTRIAN_BERTH * (objects.classes[credible, None] == PEDESTRIAN)
     taken = occupancy(path, objects.boxes[credible], centres[credible])
-    good = drivable[:, None] & _clear(taken, berth, options, swerves, speed)
-    if good[0, 0]:
+    clear, blameless = drivable[:, None] & _clear(taken, berth, options, swerves, speed)
+    if clear[0, 0]:
         return Checked(waypoints, Safety.PASSED)
-    if good.any():
-        change = (planned - options).mean(axis=1, keepdims=True) + SWERVE_COST * np.abs(swerves)
-        option, swerve = np.unravel_index(np.where(good, change, np.inf).argmin(), good.shape)
-        offsets = swerves[swerve] * _swerve_share(options[option], speed)
-        return Checked(path.place(options[option], offsets), Safety.REPAIRED)
+    change = (planned - options).mean(axis=1, keepdims=True) + SWERVE_COST * np.abs(swerves)
+    for good, verdict in ((clear, Safety.REPAIRED), (blameless, Safety.STOP)):
+        if good.any():
+            option, swerve = np.unravel_index(np.where(good, change, np.inf).argmin(), good.shape)
+            offsets = swerves[swerve] * _swerve_share(options[option], speed)
+            return Checked(path.place(options[option], offsets), verdict)
     return Checked((path if drivable[-1] else paths.coasting_path(motion)).place(stop), Safety.STOP)

@@ -10,7 +10,7 @@ from v2v_llm_ros import weight_files
 from v2v_llm_ros.reasoning import language_model
 from v2v_llm_ros.reasoning.language_model import Backbone
 from v2v_llm_ros.reasoning.regions import SHAPES
-from v2v_llm_ros.reasoning.tokens import OBJECT_WIDTH, SCENE_WIDTH
+from v2v_llm_ros.reasoning.tokens import OBJECT_WIDTH, SCENE_WIDTH, SCORE_COLUMNS
 
 STATE_WIDTH = 16
 
@@ -42,6 +42,9 @@ class Adapter(nn.Module):
         self.object_projector = mlp(OBJECT_WIDTH, 128, width)
         self.scene_projector = mlp(SCENE_WIDTH, 64, width)
         self.object_head = mlp(width, 64, 1 + STATE_WIDTH)
+        self.score_prior = nn.Linear(len(SCORE_COLUMNS), 1)
+        nn.init.constant_(self.score_prior.weight, 1.2)
+        nn.init.constant_(self.score_prior.bias, -2.5)
         self.match_head = mlp(STATE_WIDTH + SHAPES + 4, 48, 48, 2)
 
     def forward(self, objects: Tensor, scenes: Tensor, present: Tensor) -> Tensor:
@@ -58,7 +61,12 @@ class Adapter(nn.Module):
                 position_ids=torch.zeros_like(present, dtype=torch.long),
                 use_cache=False,
             ).last_hidden_state.to(objects.dtype)
-        return self.object_head(states[:, : objects.shape[1]]).float()
+        states = self.object_head(states[:, : objects.shape[1]]).float()
+        return torch.cat([states[..., :1] + self.prior(objects), states[..., 1:]], dim=-1)
+
+    def prior(self, objects: Tensor) -> Tensor:
+        """The logit of being real from the scores alone. The language model corrects it."""
+        return self.score_prior(torch.stack([objects[..., k] for k in SCORE_COLUMNS], dim=-1)).float()
 
     def match(self, states: Tensor, shapes: Tensor, margins: Tensor) -> Tensor:
         """The logit that each object, if real, is in its question's region.

@@ -75,7 +75,7 @@ def merge_lora(model: nn.Module) -> None:
             model.set_submodule(name, layer.get_base_layer())
 
 
-def _fingerprint(model: nn.Module) -> torch.Tensor:
+def fingerprint(model: nn.Module) -> torch.Tensor:
     frozen = [p for p in model.parameters() if not p.requires_grad and p.dim() == 2]
     return frozen[-1].detach()[0, :16].float().cpu() if frozen else torch.zeros(16)
 
@@ -83,12 +83,12 @@ def _fingerprint(model: nn.Module) -> torch.Tensor:
 def trained_tensors(model: nn.Module) -> Tensors:
     """What a weight file holds: the trained parameters, and a sample of those they rest on."""
     trained = {name: p.detach().half() for name, p in model.named_parameters() if p.requires_grad}
-    return {**trained, "base_sample": _fingerprint(model)}
+    return {**trained, "base_sample": fingerprint(model)}
 
 
 def load_trained(model: nn.Module, tensors: Tensors) -> None:
     tensors = dict(tensors)
-    if not torch.allclose(tensors.pop("base_sample"), _fingerprint(model), atol=1e-3):
+    if not torch.allclose(tensors.pop("base_sample"), fingerprint(model), atol=1e-3):
         raise ValueError("they were trained on a different base model")
     expected = {name for name, p in model.named_parameters() if p.requires_grad}
     if difference := expected ^ tensors.keys():

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 from typing import NamedTuple
 
 from text_to_num import alpha2digit
@@ -16,6 +17,7 @@ _NUMBER = re.compile(
 _WITHIN_POINT = re.compile(r"\s*[,;/ ]\s*")
 _WITHIN_PATH = re.compile(r"(?:[\s,;:=()\[\]{}<>→\"'|/-]|\b(?:then|and|to|[xy]|m|ft|feet|yd|cm|met(?:er|re)s?)\b)+")
 _DECIMAL_COMMAS = re.compile(r"(?<![\d,.])(-?\d+)(?:,(\d+))?(\s*;\s*-?\d+)(?:,(\d+))?(?=\s*[)\]])")
+_DOUBTFUL_COMMAS = re.compile(r"-?\d+(,\d+)?(,? |,(?=-))-?\d+(,\d+)?")
 _DASHES = str.maketrans("−–—‐", "----")
 
 
@@ -23,7 +25,7 @@ class Numbers(NamedTuple):
     wording: str  # lower case, with NUMBER, POINT and PATH in place of the digits
     loose: list[float]
     points: list[list[float]]
-    paths: list[list[float]]  # x, y, x, y, ...
+    paths: list[list[float] | None]  # x, y, x, y, ...; None for a list that is not written as pairs
 
 
 def _value(text: str) -> float:
@@ -50,11 +52,13 @@ def take_numbers(question: str) -> Numbers:
     for long_run in _runs(text, list(_NUMBER.finditer(text)), _WITHIN_PATH):
         for run in [long_run] if len(long_run) > 3 else _runs(text, long_run, _WITHIN_POINT):
             values = [_value(match[0]) for match in run]
+            if len(run) > 2 and _DOUBTFUL_COMMAS.fullmatch(text[run[0].start() : run[-1].end()]):
+                raise InputError("a comma may be a decimal mark here; write it as [10.5, -2.5]")
             if len(run) > 3:
-                found.paths.append(values)
+                joints = [text[a.end() : b.start()] for a, b in pairwise(run)]
+                paired = len(run) % 2 == 0 and set(joints[::2]).isdisjoint(joints[1::2])
+                found.paths.append(values if paired else None)
             elif len(run) > 1:
-                if len(run) == 3 and re.fullmatch(r"-?\d+,\d+[, ] -?\d+|-?\d+[, ] -?\d+,\d+", text[run[0].start() : run[-1].end()]):
-                    raise InputError("a comma may be a decimal mark here; write it as [10.5, -2.5]")
                 found.points.append(values[:2])
             else:
                 found.loose.append(values[0])

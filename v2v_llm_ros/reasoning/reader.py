@@ -87,11 +87,12 @@ def _place(numbers: Numbers, reading: dict[str, str]) -> np.ndarray | None:
 def _query(numbers: Numbers, reading: dict[str, str]) -> Query:
     kind = Kind(reading["kind"])
     direction, command = (None if reading[name] == "none" else reading[name] for name in ("direction", "command"))
-    values = [value for run in numbers.paths for value in run]
+    values = [value for run in numbers.paths for value in run or ()]
     if kind == Kind.NOTABLE:
         values = values or [value for point in numbers.points for value in point]
-    if len(values) % 2 or (values and kind not in (Kind.NOTABLE, Kind.PLAN)):
-        raise InputError("a location is two numbers with decimal points, as in [10.5, -2.5]; a path is a list of them")
+    spelled_out = kind == Kind.NOTABLE and not values and len(numbers.loose) > 1
+    if None in numbers.paths or spelled_out or (values and kind not in (Kind.NOTABLE, Kind.PLAN)):
+        raise InputError("a location is two numbers with decimal points, as in [10.5, -2.5]; a path is a list of them, as in [(4.0,0.0), (8.0,0.1)]")
     path = np.reshape(values, (-1, 2)) * UNITS[reading["unit0"]] if values else None
     if kind == Kind.NOTABLE:
         return Query(kind, path=path)

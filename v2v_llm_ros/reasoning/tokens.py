@@ -15,6 +15,7 @@ from v2v_llm_ros.perception import presets
 
 SECTORS = 12
 OBJECT_WIDTH, SCENE_WIDTH = 42, SECTORS + 5
+SCORE_COLUMNS = (1, 2, 15, 16)  # the two witnesses' latest and mean scores
 
 
 class Tokens(NamedTuple):

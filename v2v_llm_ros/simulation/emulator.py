@@ -37,6 +37,7 @@ class Emulator:
         self.rng, self.rates = np.random.default_rng(seed), rates or ErrorRates()
         self._ghosts, self._lure = np.full((GHOSTS, 7), 1e9), np.zeros(GHOSTS)
         self._dupe = np.zeros(GHOSTS, int)  # the agent that each piece is most like a car to
+        self._difficulty = self.rng.exponential(0.35, SLOTS) - 0.25  # of each object, for every agent
         self._errors: dict[str, np.ndarray] = {}
         self._offsets: dict[str, np.ndarray] = {}
 
@@ -49,7 +50,7 @@ class Emulator:
             pose, self._dupe[index] = agent_poses[dupe], -1 if rng.random() < 0.1 else dupe
             place = [rng.uniform(-70, 70), rng.choice((-1, 1)) * rng.uniform(6, 38), -1]
             yaw = poses.heading(pose) + rng.choice((0, 0, np.pi / 2)) + rng.normal(0, 0.2)
-            size = np.array([4.5, 1.95, 1.65]) * rng.lognormal(0, 0.06, 3)
+            size = np.array([4.5, 1.95, 1.65]) * rng.lognormal(0, (0.1, 0.06, 0.08))
             self._ghosts[index] = [*poses.move_points(pose, np.array(place)), *size, yaw]
             self._lure[index] = -1.55 + rng.exponential(0.42)
 
@@ -74,10 +75,11 @@ class Emulator:
         helper, fooled = order > 0, np.isin(self._dupe[:count], (-1, order))
         distance = np.hypot(boxes[:, 0], boxes[:, 1])
         lure = self._lure[:count] - 1.3 * ~fooled + (np.minimum(distance[len(labels) :], 55) - 45) / 45
-        strength = np.concatenate([1.1 - 5.0 * np.exp(-((support / 2.45) ** 1.9)), lure])
+        evidence = 1.1 - 5.0 * np.exp(-((support / 2.45) ** 1.9)) - self._difficulty[labels.ids % SLOTS]
+        strength = np.concatenate([evidence, lure])
         strength -= 0.5 * (boxes[:, 3] > 6.5)  # trucks are rare in training sets
         scores = expit(strength + rates.boldness + 0.36 * slow[:, 0] + 0.33 * fast[:, 0])
-        spread = rates.jitter * (0.07 + 0.85 * (1 - scores) ** 3) * np.where(walking, 0.4, 1)
+        spread = rates.jitter * (0.07 + 0.7 * (1 - scores) ** 3) * np.where(walking, 0.4, 1)
         along, across = (0.7 * (slow[:, 1:3] + fast[:, 1:3]) * spread[:, None]).T
         # Helpers' sweeps are not quite simultaneous with the ego's, which shows on moving objects.
         along = 1.6 * along * np.maximum(boxes[:, 3] / 5, 1) + 2 * rates.misalignment * helper * slow[:, 3] * np.abs(slow[:, 3]) * ~walking

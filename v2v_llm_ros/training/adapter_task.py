@@ -22,6 +22,8 @@ from v2v_llm_ros.reasoning.regions import SHAPES
 from v2v_llm_ros.training.scene_examples import Example, scenes
 
 MOST_OBJECTS = 48  # of a scene, drawn at random for each step
+# Emulated errors have patterns that real ones do not, so on them the model is held near its prior.
+RESTRAINT = 0.1
 THRESHOLDS = np.arange(0.2, 0.56, 0.025)
 SHAPE_OF_QUESTION = {1: 0, 2: 1, 3: 1, 4: 2}
 
@@ -33,6 +35,7 @@ class Batch(NamedTuple):
     real: Tensor  # -1 for padding
     owners: Tensor  # each pair's index into the flattened objects
     pairs: Tensor
+    emulated: Tensor
 
 
 class _Objective(nn.Module):
@@ -45,7 +48,11 @@ class _Objective(nn.Module):
         states = self.adapter(batch.objects, batch.scenes, batch.present)
         counted = batch.real >= 0
         fits = self.adapter.match(states.flatten(0, 1)[batch.owners, 1:], batch.pairs[:, 1].long(), batch.pairs[:, 2:4])
+        prior = self.adapter.prior(batch.objects)[..., 0]
+        correction = (states[..., 0] - prior) * batch.emulated[:, None]
         return {
+            "prior": cross_entropy(prior[counted], batch.real[counted]),
+            "restraint": RESTRAINT * correction[counted].square().mean(),
             "existence": cross_entropy(states[..., 0][counted], batch.real[counted]),
             "match": cross_entropy(fits, batch.pairs[:, 4], reduction="sum") / max(len(fits), 1),
         }
@@ -59,7 +66,7 @@ def _thinned(example: Example, rng: Random) -> Example:
     pairs = example.pairs.copy()
     pairs[:, 0] = renumbered[pairs[:, 0].astype(int)]
     tokens = example.tokens._replace(objects=example.tokens.objects[kept])
-    return Example(tokens, example.real[kept], pairs[pairs[:, 0] >= 0])
+    return Example(tokens, example.real[kept], pairs[pairs[:, 0] >= 0], example.emulated)
 
 
 class AdapterTask:
@@ -71,7 +78,8 @@ class AdapterTask:
 
     def rates(self) -> list[tuple[list[nn.Parameter], float]]:
         trained = [(name, p) for name, p in self.adapter.named_parameters() if p.requires_grad]
-        return [([p for name, p in trained if ("lora" in name) == lora], share) for lora, share in ((False, 1.0), (True, 0.3))]
+        shares = [0.3 if "lora" in name else 10.0 if "score_prior" in name else 1.0 for name, _ in trained]
+        return [([p for (_, p), its in zip(trained, shares, strict=True) if its == share], share) for share in sorted(set(shares))]
 
     def batch(self, seed: int, size: int) -> Batch:
         rng = Random(seed)
@@ -86,7 +94,7 @@ class AdapterTask:
         return Batch(
             padded([e.tokens.objects for e in chosen]), padded([e.tokens.scenes for e in chosen]),
             torch.cat([real >= 0, agents > 0], dim=1), real, torch.tensor(owners),
-            torch.tensor(np.concatenate([e.pairs for e in chosen])),
+            torch.tensor(np.concatenate([e.pairs for e in chosen])), torch.tensor([e.emulated for e in chosen]),
         )  # fmt: skip
 
     def validate(self) -> float:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from random import Random
@@ -14,8 +15,9 @@ from tqdm import tqdm
 from v2v_llm_ros.datasets.catalogue import training_clips
 from v2v_llm_ros.datasets.clips import Clip
 from v2v_llm_ros.errors import InputError
-from v2v_llm_ros.evaluation.moments import Moment, perceive_clip
+from v2v_llm_ros.evaluation.moments import Moment, perceive, perceive_clip
 from v2v_llm_ros.evaluation.questions import FRAMES_AHEAD
+from v2v_llm_ros.paper.model import PaperConfig, PaperModel, load_paper_model
 from v2v_llm_ros.perception.detector import Detector
 from v2v_llm_ros.perception.network import load_network
 from v2v_llm_ros.reasoning.adapter import Adapter, AdapterConfig, load_adapter
@@ -23,10 +25,13 @@ from v2v_llm_ros.reasoning.language_model import Backbone
 from v2v_llm_ros.reasoning.planner import Planner, load_planner
 from v2v_llm_ros.reasoning.reader import Reader, load_reader
 from v2v_llm_ros.settings import DEFAULT_MODEL
+from v2v_llm_ros.simulation.recording import record
+from v2v_llm_ros.simulation.scenarios import random_world
 from v2v_llm_ros.training import driving_examples, scene_examples, sweeps
 from v2v_llm_ros.training.adapter_task import AdapterTask
 from v2v_llm_ros.training.detector_task import DetectorTask, untrained
 from v2v_llm_ros.training.loop import Task, train
+from v2v_llm_ros.training.paper_task import PaperTask
 from v2v_llm_ros.training.planner_task import PlannerTask, stacked
 from v2v_llm_ros.training.reader_task import ReaderTask
 from v2v_llm_ros.training.settings import TrainSettings
@@ -34,6 +39,7 @@ from v2v_llm_ros.training.settings import TrainSettings
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 ADAPTER_CLIPS, PLANNER_CLIPS = 600, 600
+PAPER_CLIPS, PAPER_SECONDS = 120, 6.0
 DETECTED_SHARE = 4  # one simulated clip in this many is seen by the real detector
 HELD_OUT_SHARE = 6  # likewise, for validation
 READER = Backbone(layers=16, rank=8)
@@ -105,7 +111,8 @@ def _simulated_moments(weights: Path | None, seed: int) -> list[Moment]:
 
 
 def _simulated_scenes(weights: Path | None, seed: int) -> list[scene_examples.Example]:
-    return scene_examples.examples(_simulated_moments(weights, seed), Random(seed))
+    found = scene_examples.examples(_simulated_moments(weights, seed), Random(seed))
+    return [example._replace(emulated=seed % DETECTED_SHARE != 0) for example in found]
 
 
 def adapter_task(settings: TrainSettings) -> Task:
@@ -139,7 +146,25 @@ def reader_task(settings: TrainSettings) -> Task:
     return ReaderTask(_start(settings, load, lambda: Reader(_backbone(settings, READER))))
 
 
-TASKS = {"detector": detector_task, "adapter": adapter_task, "planner": planner_task, "reader": reader_task}
+def _simulated_with_maps(weights: Path | None, seed: int) -> list[Moment]:
+    frames = (frame for frame, _ in record(random_world(seed, PAPER_SECONDS), PAPER_SECONDS))
+    return perceive(frames, _detector(weights), with_maps=True)
+
+
+def paper_task(settings: TrainSettings) -> Task:
+    """No weights ship for it, so it starts from scratch unless --start names some."""
+    settings = replace(settings, start=settings.start or "scratch")
+    config = PaperConfig(settings.base_model, earlier_frames=settings.earlier_frames)
+    paper = _start(settings, partial(load_paper_model, base_model=_base_override(settings)), partial(PaperModel, config))
+    if settings.data:
+        training, held_out = recorded_moments(settings, with_maps=True)
+    else:
+        make = partial(_simulated_with_maps, settings.detector)
+        training, held_out = (_generate(make, seeds, settings, "simulating") for seeds in _seeds(settings, PAPER_CLIPS))
+    return PaperTask(paper, training, held_out, new=settings.start == "scratch")
+
+
+TASKS = {"paper": paper_task, "detector": detector_task, "adapter": adapter_task, "planner": planner_task, "reader": reader_task}
 
 
 def train_part(kind: str, settings: TrainSettings) -> Path:

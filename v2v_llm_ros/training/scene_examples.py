@@ -32,6 +32,7 @@ class Example(NamedTuple):
     tokens: Tokens
     real: np.ndarray  # (N,)
     pairs: np.ndarray  # (P, 5): a real object, a region's shape, two margins, and whether it is inside
+    emulated: bool = False  # its errors were drawn, not made by a detector
 
 
 def simulated_clip(seed: int, detector: Detector | None) -> list[Moment]:

@@ -4,6 +4,8 @@ import logging
 
 from v2v_llm_ros import devices
 from v2v_llm_ros.fusion.store import Store
+from v2v_llm_ros.paper.model import load_paper_model
+from v2v_llm_ros.paper.reasoner import PaperReasoner
 from v2v_llm_ros.planning.pilot import Pilot
 from v2v_llm_ros.reasoning.adapter import load_adapter
 from v2v_llm_ros.reasoning.central import Central, Reasoner
@@ -22,6 +24,8 @@ def load_reasoner(settings: ModelSettings) -> Reasoner:
     log.info("%s answerer on %s", settings.answerer, devices.describe(device))
     if settings.answerer == "geometry":
         return GroundedReasoner(GeometryJudge(), Pilot(check=settings.safety_check))
+    if settings.answerer == "paper":
+        return PaperReasoner(load_paper_model(settings.paper_weights, settings.base_model), device, settings.safety_check)
     judge = ModelJudge(load_adapter(settings.adapter_weights, settings.base_model), device)
     return GroundedReasoner(judge, Pilot(load_planner(settings.planner_weights).propose, settings.safety_check))
 

@@ -1,0 +1,138 @@
+import os
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from builders import at, car, found, untrained_paper_network, walker
+from hypothesis import given
+from hypothesis import strategies as st
+from test_cuda import hostile_cloud
+
+from v2v_llm_ros import weight_files
+from v2v_llm_ros.errors import InputError
+from v2v_llm_ros.features import codec
+from v2v_llm_ros.features.extraction import extract
+from v2v_llm_ros.features.record import Features, Role
+from v2v_llm_ros.geometry import poses
+from v2v_llm_ros.geometry.boxes import PEDESTRIAN
+from v2v_llm_ros.perception.detector import NoPointsError
+from v2v_llm_ros.perception.network import load_network
+from v2v_llm_ros.perception.pillars import pillarise
+from v2v_llm_ros.perception.scene_map import SceneMap
+from v2v_llm_ros.simulation.recording import observe
+from v2v_llm_ros.simulation.scenarios import random_world
+
+TRUCK, PEDESTRIAN_AT_2S = (0.0, -4.6), (6.4, -6.0)
+
+
+def distance_to(features, place, kind=0):
+    boxes = features.detections.moved(features.pose)
+    return np.hypot(*(boxes.boxes[boxes.classes == kind, :2] - place).T).min(initial=np.inf)
+
+
+def test_only_the_helper_sees_the_pedestrian(demo_moments):
+    ego, helper = demo_moments[20].features
+    assert distance_to(helper, PEDESTRIAN_AT_2S, PEDESTRIAN) < 0.5 < 3 < distance_to(ego, PEDESTRIAN_AT_2S, PEDESTRIAN)
+    assert distance_to(ego, TRUCK) < 1.5
+
+
+def test_the_scene_map_tells_seen_from_hidden(demo_moments):
+    ego = demo_moments[20].features[0]
+    places = poses.move_points(poses.inverse(ego.pose), np.array([[-12, -1.7], PEDESTRIAN_AT_2S]))
+    assert (ego.scene_map.seen_beyond(places) > 0).tolist() == [True, False]
+
+
+def test_a_tilted_sensor_on_a_pole_finds_the_same_truck(detector, demo_frames):
+    view = demo_frames[20].views[0]
+    pole = view.pose @ poses.from_euler([0, 0, 4, 0.1, 0.35, 0])
+    points = poses.move_cloud(poses.inverse(pole) @ view.pose, view.points)
+    assert distance_to(extract(detector, "rsu1", 0, pole, points, Role.ROADSIDE)[0], TRUCK) < 1.5
+
+
+def test_a_pillar_keeps_32_points_and_range_bounds_are_exclusive():
+    crowd = torch.tensor([[10.1, 2.1, -1, 0.5]]).repeat(200, 1)
+    unusable = torch.tensor([[70.4, 0, 0, 0], [0, -40, 0, 0], [9, 9, 3, 0], [1e30, 0, 0, 0], [1, 0.5, 0, 0]])
+    assert pillarise([torch.cat([crowd, unusable])]).counts.tolist() == [32]
+
+
+def test_a_full_grid_changes_nothing_for_the_next_sweep(detector, demo_frames):
+    before = detector(demo_frames[0].views[0].points).detections.rows()
+    assert detector(hostile_cloud()).points_dropped > 3
+    np.testing.assert_array_equal(detector(demo_frames[0].views[0].points).detections.rows(), before)
+
+
+@pytest.mark.parametrize("points", [np.empty((0, 4)), np.full((5, 4), 500.0)])
+def test_an_empty_sweep_is_no_data_rather_than_a_clear_road(detector, points):
+    with pytest.raises(NoPointsError):
+        detector(points.astype(np.float32))
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return os.mkdir, (str(self.path),)
+
+
+def test_bad_weights_name_the_path_and_the_remedy(tmp_path):
+    shipped = weight_files.locate("detector", None)
+    (tmp_path / "cut.safetensors").write_bytes(shipped.read_bytes()[:5000])
+    weight_files.save(tmp_path / "shape.safetensors", "detector", weight_files.read(shipped, "detector")[0], {"preset": "paper"})
+    torch.save({k: v for k, v in untrained_paper_network().state_dict().items() if k != "cls_head.bias"}, tmp_path / "short.pth")
+    torch.save({"x": Trap(tmp_path / "ran")}, tmp_path / "code.pth")
+    for path in (*tmp_path.iterdir(), tmp_path / "missing.safetensors", weight_files.locate("planner", None)):
+        with pytest.raises(InputError, match=f"{path.name}.*v2v-llm train detector"):
+            load_network(path)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_simulator_repeats_for_a_seed_and_varies_between_seeds():
+    first, again, other = (observe(random_world(seed, 1, 3, 1))[0] for seed in (5, 5, 6))
+    assert [view.name for view in first.views] == ["ego", "cav1", "cav2", "rsu1"]
+    np.testing.assert_array_equal(first.views[2].points, again.views[2].points)
+    assert len(first.views[0].points) != len(other.views[0].points)
+
+
+SAMPLE = Features("ego", 1.0, at(), found(car(12.34, -5.67, 0.5, 0.81), walker(3, 4)), SceneMap(np.full(360, 20.3), found(car(40, 2, score=0.15))), instance=7)
+
+
+def test_features_survive_the_wire():
+    payload = codec.decode(*codec.encode(SAMPLE))
+    np.testing.assert_allclose(payload.detections.rows(), SAMPLE.detections.rows(), atol=0.02)
+    assert payload.instance == 7 and len(payload.scene_map.peaks) == 1
+    assert (payload.scene_map.free_range == 20.0).all()
+
+
+def test_compact_1_never_changes():
+    recorded = bytes.fromhex("07000000010000" "d204c9fdf62d4c4028cf00")  # fmt: skip
+    np.testing.assert_allclose(codec.decode("compact/1", recorded).detections.rows(), [car(12.34, -5.67, 0.5, 0.81)], atol=0.01)
+    assert codec.encode(replace(SAMPLE, detections=SAMPLE.detections[:1], scene_map=None)) == ("compact/1", recorded)
+
+
+def test_a_crowd_fits_one_packet_and_loses_the_far_and_weak_first():
+    from rclpy.serialization import serialize_message
+
+    from v2v_llm_ros.nodes.messages import from_features
+
+    crowd = replace(SAMPLE, sender="v" * 32, detections=found(*(car(60, k / 10, score=0.5) for k in range(300)), walker(8, 1, 0.3), car(9, 5)))
+    assert len(serialize_message(from_features(crowd, "m" * 32))) <= 1398
+    assert codec.decode(*codec.encode(crowd)).detections.boxes[-2:, 0].tolist() == [8, 9]
+
+
+@given(st.sampled_from(["compact", "paper"]), st.integers(0, 500), st.binary(max_size=12), st.integers(0, 500))
+def test_a_damaged_payload_is_refused_or_finite(preset, start, junk, cut):
+    encoding, good = codec.encode(replace(SAMPLE, head_maps=np.ones((2, 3, 4))), preset)
+    try:
+        payload = codec.decode(encoding, (good[:start] + junk + good[start + len(junk) :])[: cut + 300])
+    except InputError:
+        return
+    assert np.isfinite(payload.detections.rows()).all() and (payload.detections.boxes[:, 3:6] > 0).all()
+
+
+def test_truncated_oversized_and_newer_payloads_are_refused():
+    encoding, good = codec.encode(SAMPLE)
+    for name, payload, cause in ((encoding, good[:-1], "truncated"), (encoding, good + bytes(10**6), "limit"), ("compact/2", good, "newer")):
+        with pytest.raises(InputError, match=cause):
+            codec.decode(name, payload)
