@@ -15,7 +15,8 @@ def hits(given: np.ndarray, truth: np.ndarray) -> tuple[int, int, int]:
     """Right, given and true locations. A misplaced yes costs both precision and recall."""
     right = 0
     if len(given) and len(truth):
-        right = len(pair_up(np.linalg.norm(given[:, None] - truth, axis=-1), RIGHT_WITHIN)[0])
+        apart = np.linalg.norm(given[:, None] - truth, axis=-1)
+        right = len(pair_up(*np.indices(apart.shape).reshape(2, -1), apart.ravel(), RIGHT_WITHIN)[0])
     return right, len(given), len(truth)
 
 

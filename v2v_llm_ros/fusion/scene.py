@@ -8,7 +8,7 @@ from v2v_llm_ros.features.record import Features, Role
 from v2v_llm_ros.fusion import tracker
 from v2v_llm_ros.fusion.motion import Motion, advanced
 from v2v_llm_ros.geometry import poses
-from v2v_llm_ros.geometry.boxes import PEDESTRIAN, VEHICLE, Detections, to_box_frames, unit_vectors
+from v2v_llm_ros.geometry.boxes import PEDESTRIAN, VEHICLE, Detections, unit_vectors
 
 OWN_BOX = (0.0, 0.0, -1.0, 4.6, 1.9, 1.6, 0.0)  # a connected vehicle, in its own frame
 TRUSTED_SCORE = 0.45  # detections above this line the senders' poses up
@@ -77,28 +77,34 @@ class Scene:
         return [agent.name for agent in self.agents].index(name)
 
 
-def _associate(tracks: np.ndarray, merged: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    if not len(tracks):
-        return np.empty(0, int), np.empty(0, int)
-    low, high = tracks[:, :2].min(axis=0) - 10, tracks[:, :2].max(axis=0) + 10
-    nearby = np.flatnonzero(((merged[:, :2] > low) & (merged[:, :2] < high)).all(axis=1))
-    merged = merged[nearby]
-    walking = merged[:, tracker.CLASS] == PEDESTRIAN
-    along, across = to_box_frames(tracks, merged[:, tracker.BOX]).transpose(2, 0, 1)
-    reach = np.where(walking, 1.4, 1.0 + np.maximum(tracks[:, 3:4], merged[:, 3]) / 2)
-    cost = (along / reach) ** 2 + (across / np.where(walking, 1.4, 1.9)) ** 2
-    cost += tracks[:, tracker.CLASS, None] != merged[:, tracker.CLASS]
-    mine, theirs = tracker.pair_up(cost, 1.0)
-    return mine, nearby[theirs]
+def _neighbours(tracks: np.ndarray, merged: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of one class that could be one object, even after a correction."""
+    centre = tracks[:1, :2].sum(axis=0)  # keeps single precision enough in a large map
+    mine, theirs = ((rows[:, :2] - centre).T.astype(np.float32, order="C") for rows in (tracks, merged))
+    reach = (3 + np.maximum(merged[:, 3], 5) / 2).astype(np.float32)
+    pairs = np.flatnonzero((np.abs(mine[0, :, None] - theirs[0]) < reach) & (np.abs(mine[1, :, None] - theirs[1]) < reach))
+    rows, columns = np.divmod(pairs, max(len(merged), 1))
+    alike = tracks[rows, tracker.CLASS] == merged[columns, tracker.CLASS]
+    return rows[alike], columns[alike]
 
 
-def _correction(tracks: np.ndarray, merged: np.ndarray) -> np.ndarray:
+def _associate(tracks: np.ndarray, merged: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    mine, theirs = tracks[rows, :9], merged[columns, :9]
+    walking, (dx, dy) = theirs[:, tracker.CLASS] == PEDESTRIAN, (mine[:, :2] - theirs[:, :2]).T
+    cos, sin = np.cos(theirs[:, 6]), np.sin(theirs[:, 6])
+    along = (dx * cos + dy * sin) / np.where(walking, 1.4, 1.0 + np.maximum(mine[:, 3], theirs[:, 3]) / 2)
+    across = (dy * cos - dx * sin) / np.where(walking, 1.4, 1.9)
+    return tracker.pair_up(rows, columns, along**2 + across**2, 1.0)
+
+
+def _correction(tracks: np.ndarray, merged: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """The shift that lines a sender's surest objects up with those already merged."""
-    sure = [rows[rows[:, tracker.SCORE] > TRUSTED_SCORE] for rows in (tracks, merged)]
-    mine, theirs = _associate(*sure)
+    sure = np.minimum(tracks[rows, tracker.SCORE], merged[columns, tracker.SCORE]) > TRUSTED_SCORE
+    mine, theirs = _associate(tracks, merged, rows[sure], columns[sure])
     if len(mine) < 2:
         return np.zeros(2)
-    return np.median(sure[1][theirs, :2] - sure[0][mine, :2], axis=0) * len(mine) / (len(mine) + 0.5)
+    shifts, count = np.sort(merged[theirs, :2] - tracks[mine, :2], axis=0), len(mine)
+    return (shifts[count // 2] + shifts[(count - 1) // 2]) / 2 * count / (count + 0.5)
 
 
 def _shifted(pose: np.ndarray | None, correction: np.ndarray) -> np.ndarray | None:
@@ -152,15 +158,15 @@ def build_scene(sources: list[Source]) -> Scene:
         tracks = source.tracks.copy()
         tracks[:, tracker.VELOCITY] = tracker.steady_velocity(tracks)
         tracks[:, tracker.XY] += tracks[:, tracker.VELOCITY] * (stamp - source.features.stamp)
-        correction = _correction(tracks, merged)
+        body, (rows, columns) = bodies.get(index), _neighbours(tracks, merged)
+        others = columns != body  # a vehicle cannot see itself
+        pairs = rows[others], columns[others]
+        correction = _correction(tracks, merged, *pairs)
         tracks[:, tracker.XY] += correction
-        body = bodies.get(index)
-        candidates = merged.copy()
         if body is not None:
             own[index][0, tracker.XY] += correction
             merged[body] = own[index][0]
-            candidates[body, tracker.CLASS] = -1  # a vehicle cannot see itself
-        mine, theirs = _associate(tracks, candidates)
+        mine, theirs = _associate(tracks, merged, *pairs)
         objects = np.full(len(tracks), -1)
         objects[mine] = theirs
         unmatched = objects < 0

@@ -7,6 +7,7 @@ from v2v_llm_ros.geometry.boxes import PEDESTRIAN, Detections, to_box_frames
 
 COAST = 0.55  # seconds that a track outlives its last detection
 MEMORY = 0.6  # seconds; the time constant of a track's mean score and hit rate
+GATE = 14.0  # about the square of the standard deviations within which a box may join a track
 NEW_SPEED_SPREAD = (12.0, 2.5)  # m/s, by class
 ACCELERATION_SPREAD = (5.0, 2.5)  # m/s², by class
 
@@ -17,11 +18,20 @@ FILTERED, VELOCITY = slice(14, 16), slice(16, 18)
 PLACE_VARIANCE, COVARIANCE, SPEED_VARIANCE, COLUMNS = 18, 19, 20, 21
 
 
-def pair_up(cost: np.ndarray, limit: float) -> tuple[np.ndarray, np.ndarray]:
-    """The cheapest one-to-one pairs of rows and columns that each cost under `limit`."""
-    rows, columns = linear_sum_assignment(np.minimum(cost, limit))
-    good = cost[rows, columns] < limit
-    return rows[good], columns[good]
+def pair_up(rows: np.ndarray, columns: np.ndarray, costs: np.ndarray, limit: float) -> tuple[np.ndarray, np.ndarray]:
+    """The cheapest one-to-one choice among candidate pairs that each cost under `limit`."""
+    allowed = costs < limit
+    rows, columns, costs = rows[allowed], columns[allowed], costs[allowed]
+    # Most pairs have no rival, and need no assignment.
+    rivalled = (np.bincount(rows)[rows] > 1) | (np.bincount(columns)[columns] > 1)
+    if not rivalled.any():
+        return rows, columns
+    row_names, column_names = np.unique(rows[rivalled]), np.unique(columns[rivalled])
+    table = np.full((len(row_names), len(column_names)), limit)
+    table[row_names.searchsorted(rows[rivalled]), column_names.searchsorted(columns[rivalled])] = costs[rivalled]
+    i, j = linear_sum_assignment(table)
+    good = table[i, j] < limit
+    return np.append(rows[~rivalled], row_names[i[good]]), np.append(columns[~rivalled], column_names[j[good]])
 
 
 def new_tracks(found: Detections) -> np.ndarray:
@@ -71,16 +81,19 @@ def track(tracks: np.ndarray, found: Detections, step: float) -> np.ndarray:
     along_variance = tracks[:, PLACE_VARIANCE] + np.where(walking, 0.1, 0.03 * tracks[:, 3] ** 2)
     # A vehicle moves along its length far more than across it.
     across_variance = np.where(walking, along_variance, 0.3 + tracks[:, PLACE_VARIANCE] / 8)
-    along, across = to_box_frames(found.boxes, tracks[:, BOX]).transpose(2, 0, 1)
-    cost = along**2 / along_variance + across**2 / across_variance + np.log1p(along_variance)
-    cost += 2 * (1 - found.scores[:, None]) + 1e3 * (found.classes[:, None] != tracks[:, CLASS])
-    matched, owners = pair_up(cost, 14.0)
+    along, across = to_box_frames(found.boxes, tracks[:, BOX])
+    rows, near = np.nonzero(along**2 < GATE * along_variance)
+    along, across = along[rows, near], across[rows, near]
+    cost = along**2 / along_variance[near] + across**2 / across_variance[near] + np.log1p(along_variance[near])
+    cost += 2 * (1 - found.scores[rows]) + GATE * (found.classes[rows] != tracks[near, CLASS])
+    matched, owners = pair_up(rows, near, cost, GATE)
     tracks[owners] = _correct(tracks[owners], found[matched])
     share = np.maximum(step / (tracks[:, AGE] + step), 1 - np.exp(-step / MEMORY))
     tracks[:, MEAN_SCORE] += share * (tracks[:, SCORE] - tracks[:, MEAN_SCORE])
     tracks[:, HIT_RATE] += share * ((tracks[:, UNSEEN] == 0) - tracks[:, HIT_RATE])
     # A lost track that now lies on a fresh detection is that object's leftover.
-    covered = ((np.abs(along) < tracks[:, 3] / 2) & (np.abs(across) < tracks[:, 4] / 2)).any(axis=0)
+    covered = np.zeros(len(tracks), bool)
+    covered[near[(np.abs(along) < tracks[near, 3] / 2) & (np.abs(across) < tracks[near, 4] / 2)]] = True
     alive = (tracks[:, UNSEEN] == 0) | ((tracks[:, UNSEEN] < COAST) & (tracks[:, AGE] > tracks[:, UNSEEN] + 1e-6) & ~covered)
     fresh = np.ones(len(found), bool)
     fresh[matched] = False

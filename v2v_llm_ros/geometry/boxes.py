@@ -67,7 +67,9 @@ def move_boxes(pose: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 
 
 def unit_vectors(angles: np.ndarray) -> np.ndarray:
-    return np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+    vectors = np.empty((*np.shape(angles), 2))
+    vectors[..., 0], vectors[..., 1] = np.cos(angles), np.sin(angles)
+    return vectors
 
 
 def corners(boxes: np.ndarray) -> np.ndarray:
@@ -79,15 +81,16 @@ def corners(boxes: np.ndarray) -> np.ndarray:
 
 
 def to_box_frames(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """(P, N, 2): each point along and across each box, from its centre."""
-    dx, dy = (points[:, None, :2] - boxes[:, :2]).transpose(2, 0, 1)
-    cos, sin = np.cos(boxes[:, 6]), np.sin(boxes[:, 6])
-    return np.stack([dx * cos + dy * sin, dy * cos - dx * sin], axis=-1)
+    """(2, P, N): each point along, then across, each box, from its centre."""
+    x, y, cos, sin = boxes[:, 0], boxes[:, 1], np.cos(boxes[:, 6]), np.sin(boxes[:, 6])
+    lifted = np.ones((len(points), 3))
+    lifted[:, :2] = points[:, :2]
+    return lifted @ np.array([[cos, sin, -x * cos - y * sin], [-sin, cos, x * sin - y * cos]])
 
 
 def depth_inside(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """(P, N): how far each point is inside each footprint; negative outside."""
-    return (boxes[:, 3:5] / 2 - np.abs(to_box_frames(points, boxes))).min(axis=-1)
+    return (boxes.T[3:5, None] / 2 - np.abs(to_box_frames(points, boxes))).min(axis=0)
 
 
 def iou(first: np.ndarray, second: np.ndarray, wanted: np.ndarray | bool = True) -> np.ndarray:

@@ -70,6 +70,7 @@ class DemoNode(PlayerNode):
         report = {
             "plans": self.plans,
             "plan_hz": round(min(self.plans.values()) / max(self.ended - self.started, self.settings.duration), 2),
+            "latency_ms_median": round(1e3 * float(np.median(self.latencies)), 1),
             "latency_ms_p95": round(1e3 * float(np.percentile(self.latencies, 95)), 1),
             "feature_bytes_max": self.largest,
             "answers": self.answers,

@@ -43,8 +43,8 @@ class _Session:
         core, states = self.model.llm.model, states[None]
         self.cache.slots, turns = slots, core.rotary_emb(states, positions[None])
         bias = torch.zeros_like(mask, dtype=states.dtype).masked_fill_(~mask, -torch.inf)[None, None]
-        for layer in core.layers:
-            states = layer(states, attention_mask=bias, position_embeddings=turns, past_key_values=self.cache)
+        for layer in core.layers:  # the cache goes by position: its keyword differs between releases
+            states = layer(states, bias, None, self.cache, position_embeddings=turns)
         return states[0]
 
     def choose(self, states: Tensor) -> Tensor:
@@ -59,7 +59,7 @@ class _Session:
 
 class Decoder:
     def __init__(self, model: PaperModel) -> None:
-        self.model = model
+        self.model, self.end = model, model.tokenizer.eos_token_id
         self._sessions: dict[int, _Session] = {}
 
     @torch.no_grad()
@@ -77,7 +77,7 @@ class Decoder:
         return [text for group in results for text in group][: len(prompts)]
 
     def _decode(self, session: _Session, prefix: Tensor, prompts: list[list[int]], limit: int, first: bool) -> list[list[int]]:
-        device, end, cache = prefix.device, self.model.tokenizer.eos_token_id, session.cache
+        device, end, cache = prefix.device, self.end, session.cache
         owners, positions = (part.to(device) for part in packed(len(prefix), list(map(len, prompts))))
         cache.owners.fill_(UNUSED)[: len(owners)] = owners
         mask = torch.nn.functional.pad(packed_mask(owners), (0, len(cache.owners) - len(owners)))

@@ -15,6 +15,7 @@ from v2v_llm_ros.planning.safety import Checked, Safety
 
 GENTLE_BRAKING = 2.5  # m/s², for the stop command
 SLOWEST_CRUISE = 5.0  # m/s, for a goal or a command that comes with no speed
+CORRIDOR = 6.0  # metres from the path beyond which a standing object cannot matter
 LEEWAY = (0.5, 2.0)  # metres that a repair may leave a given route, and a guessed one
 _SIDES = {"left": 1, "straight": 0, "right": -1}
 
@@ -58,11 +59,14 @@ def make_brief(motion: Motion, objects: Objects, intent: Intent) -> Brief:
     return Brief(paths.coasting_path(motion), motion, objects, None)
 
 
-def surroundings(view: Viewpoint, motion: Motion) -> np.ndarray:
-    """The objects that could matter to a plan."""
-    objects = view.objects
-    reach = paths.look_ahead(motion) + 4 * np.hypot(*objects.velocities.T)
-    return np.flatnonzero(~view.is_asker & (objects.real > 0.1) & (np.hypot(*objects.boxes.T[:2]) < reach))
+def brief_from(view: Viewpoint, motion: Motion, intent: Intent) -> tuple[Brief, np.ndarray]:
+    """With only the objects that could come near the path; and their indices."""
+    brief, objects = make_brief(motion, view.objects, intent), view.objects
+    travel = 4 * np.hypot(*objects.velocities.T) + objects.boxes[:, 3] / 2
+    nearby = np.flatnonzero(~view.is_asker & (objects.real > 0.1) & (np.hypot(*objects.boxes.T[:2]) < paths.look_ahead(motion) + travel))
+    station, offset, _ = brief.path.locate(objects.boxes[nearby, :2])
+    nearby = nearby[(np.abs(offset) < CORRIDOR + travel[nearby]) & (station > -CORRIDOR - objects.boxes[nearby, 3] / 2)]
+    return brief._replace(objects=objects[nearby]), nearby
 
 
 class Pilot:
@@ -75,10 +79,9 @@ class Pilot:
         jobs = []
         for slot, (view, intent) in enumerate(requests):
             if motion := view.agent.source.motion:
-                nearby = surroundings(view, motion)
-                jobs.append((slot, nearby, make_brief(motion, view.objects[nearby], intent)))
-        proposals = self.propose([brief for _, _, brief in jobs]) if jobs else []
-        for (slot, nearby, brief), waypoints in zip(jobs, proposals, strict=True):
+                jobs.append((slot, *brief_from(view, motion, intent)))
+        proposals = self.propose([brief for _, brief, _ in jobs]) if jobs else []
+        for (slot, brief, nearby), waypoints in zip(jobs, proposals, strict=True):
             view, intent = requests[slot]
             if intent.command == "stop":
                 speed = paths.present_speed(brief.motion)

@@ -62,7 +62,7 @@ def load_layers(backbone: Backbone) -> Any:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
             config = from_hub(AutoConfig, backbone.name, num_hidden_layers=backbone.layers)
-            model = AutoModel.from_config(config, dtype=torch.float32).to(dtype)
+            model = AutoModel.from_config(config, dtype=dtype)
     add_lora(model, backbone.rank)
     return model
 

@@ -35,7 +35,7 @@ class Spot:
     shape = 0
 
     def margins(self, boxes: np.ndarray) -> np.ndarray:
-        return boxes[:, 3:5] / 2 - np.abs(to_box_frames(self.point[None], boxes)[0])
+        return boxes[:, 3:5] / 2 - np.abs(to_box_frames(self.point[None], boxes)[:, 0].T)
 
     def ranks(self, boxes: np.ndarray) -> np.ndarray:
         return np.hypot(*(boxes[:, :2] - self.point).T)

@@ -65,12 +65,12 @@ def _scene_token(scene: Scene, agent: Agent) -> np.ndarray:
 def tokenise(scene: Scene) -> Tokens:
     """An object's token holds its two best witnesses, and the best-placed agent that missed it."""
     count, agents = len(scene.boxes), len(scene.agents)
-    views = np.zeros((count, agents + 2, 14))  # two spare, for an object with fewer witnesses
+    views = np.zeros((count, agents + 2, 14), np.float32)  # two spare, for an object with fewer witnesses
     for index, agent in enumerate(scene.agents):
         views[:, index, 9:] = _sight(scene, agent)
         views[agent.objects, index, :9] = _history(scene, agent)
     rows, tracked = np.arange(count)[:, None], views[:, :, 0] > 0
-    best = np.argsort(-views[:, :, :3].sum(axis=2), axis=1, kind="stable")[:, :2]
+    best = np.argsort(-(views[:, :, 0] + views[:, :, 1] + views[:, :, 2]), axis=1, kind="stable")[:, :2]
     witnesses = views[rows, best] * tracked[rows, best, None]
     advantage = np.where(tracked, -9, views[:, :, 9:] @ (0.1, -0.5, 2, 0, 1))
     doubter = views[rows[:, 0], advantage.argmax(axis=1), 9:]

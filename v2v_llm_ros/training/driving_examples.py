@@ -12,7 +12,7 @@ from v2v_llm_ros.fusion.viewpoint import Objects, Viewpoint
 from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.geometry.boxes import PEDESTRIAN, Labels, unit_vectors
 from v2v_llm_ros.planning.paths import WAYPOINTS
-from v2v_llm_ros.planning.pilot import Brief, Intent, make_brief, surroundings
+from v2v_llm_ros.planning.pilot import Brief, Intent, brief_from, make_brief
 from v2v_llm_ros.reasoning.judges import GeometryJudge
 from v2v_llm_ros.reasoning.planner import describe
 from v2v_llm_ros.simulation.scenarios import random_world
@@ -106,5 +106,5 @@ def recorded_driving(moments: list[Moment]) -> Iterator[Example]:
             if positions is not None and motion:
                 scene = store.scene(moment.stamp, features.sender)
                 view = Viewpoint(scene, scene.index(features.sender), GeometryJudge().assess(scene)[:, 0])
-                brief = make_brief(motion, view.objects[surroundings(view, motion)], Intent())
+                brief = brief_from(view, motion, Intent())[0]
                 yield _example(brief, positions[FRAME_STRIDE - 1 :: FRAME_STRIDE])

@@ -1,0 +1,115 @@
+"""The LLM node's work for one step, from payloads to answers, and the paper's way beside it."""
+
+import itertools
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import torch
+from transformers import AutoModelForCausalLM, LlamaConfig
+
+from v2v_llm_ros import devices
+from v2v_llm_ros.assembly import load_central
+from v2v_llm_ros.bench.timing import Row, measure
+from v2v_llm_ros.datasets.clips import FRAME_PERIOD
+from v2v_llm_ros.evaluation.moments import Moment, perceive
+from v2v_llm_ros.features import codec
+from v2v_llm_ros.paper.model import PaperConfig, PaperModel
+from v2v_llm_ros.paper.reasoner import PaperReasoner, prompt_ids
+from v2v_llm_ros.perception.detector import Detector
+from v2v_llm_ros.perception.network import load_network
+from v2v_llm_ros.planning.pilot import Pilot
+from v2v_llm_ros.reasoning.adapter import Adapter, AdapterConfig
+from v2v_llm_ros.reasoning.central import Central, Request
+from v2v_llm_ros.reasoning.grounded import GroundedReasoner
+from v2v_llm_ros.reasoning.language_model import Backbone
+from v2v_llm_ros.reasoning.model_judge import ModelJudge
+from v2v_llm_ros.reasoning.planner import load_planner
+from v2v_llm_ros.reasoning.queries import Kind, Query
+from v2v_llm_ros.settings import DEFAULT_MODEL, ModelSettings
+from v2v_llm_ros.simulation.recording import record
+from v2v_llm_ros.simulation.scenarios import random_world
+
+PROMPT_TOKENS, NEW_TOKENS = 600, 70  # the paper's plan
+SEED, SECONDS = 4, 1.2
+
+
+def _clip(vehicles: int, device: torch.device) -> list[Moment]:
+    frames = (frame for frame, _ in record(random_world(SEED, SECONDS, vehicles, layout_kind="intersection"), SECONDS))
+    return perceive(frames, Detector(load_network(), device.type))
+
+
+def _step(central: Central, clip: list[Moment], requests: list[Request]) -> tuple[float, float]:
+    """Decoding, tracking, fusing and answering, on a new scene each time."""
+    packets = itertools.cycle([(m, [codec.encode(features) for features in m.features]) for m in clip])
+
+    def step() -> None:
+        moment, payloads = next(packets)
+        if moment is clip[0]:
+            central.store.clear()
+        for features, payload in zip(moment.features, payloads, strict=True):
+            central.store.add(replace(features, **codec.decode(*payload)._asdict()), moment.stamp)
+        central.answer(requests, moment.stamp)
+
+    return measure(step, warm_up=round(SECONDS / FRAME_PERIOD))
+
+
+def _generate(llm: Any, prompt: torch.Tensor) -> list[int]:
+    mask = torch.ones(1, len(prompt), dtype=torch.long, device=prompt.device)
+    options = {"do_sample": False, "max_new_tokens": NEW_TOKENS, "eos_token_id": None, "pad_token_id": 0}
+    return llm.generate(inputs_embeds=prompt[None], attention_mask=mask, **options)[0].tolist()
+
+
+@torch.no_grad()
+def _paper_rows(name: str, paper: PaperModel, device: torch.device) -> list[Row]:
+    """The first row's baseline is the paper's way of making one plan."""
+    decode, question = PaperReasoner(paper, device, False).decode, prompt_ids(paper, Query(Kind.PLAN))
+    decode.end = -1  # both sides write all their tokens
+    prefix = paper.embed(paper.ids("A car is at [12.5, -3.0], and another is at [40.1, 2.2]. " * 40)[: PROMPT_TOKENS - len(question)])
+    prompt = torch.cat([prefix, paper.embed(question)])
+    baseline = measure(partial(_generate, paper.llm, prompt), 0, warm_up=1)[0]
+    same = decode(prefix, [question], NEW_TOKENS)[0] == _generate(paper.llm, prompt)
+    return [
+        Row(
+            f"paper decoding, {name}, {count} at once", *measure(partial(decode, prefix, [question] * count, NEW_TOKENS), 0.5, 1),
+            baseline * count, f"same text: {same}" if count == 1 else "the baseline takes them in turn",
+        )
+        for count in (1, 16)
+    ]  # fmt: skip
+
+
+def _large_rows(tokenizer_of: str, clip: list[Moment], device: torch.device) -> Iterator[Row]:
+    """Llama 7B's shape with random weights, and all 32 layers under the grounded head."""
+    shape, plan = LlamaConfig(vocab_size=49152), [("ego", Query(Kind.PLAN))]
+    with device:
+        llm = AutoModelForCausalLM.from_config(shape, dtype=torch.float16)
+        paper = PaperModel(PaperConfig(tokenizer_of, rank=1), llm)
+    decoding = _paper_rows("7B shape", paper, device)
+    yield from (replace(row, note=f"random weights; {row.note}") for row in decoding)
+    with tempfile.TemporaryDirectory() as folder, device:
+        shape.save_pretrained(folder)
+        adapter = Adapter(AdapterConfig(Backbone(folder, shape.num_hidden_layers, 1, pretrained=False)))
+    central = Central(GroundedReasoner(ModelJudge(adapter, device), Pilot(load_planner().propose)))
+    yield Row("one plan, 7B shape", *_step(central, clip, list(plan)), decoding[0].baseline_ms, "random weights")
+
+
+def rows(settings: ModelSettings, large: bool) -> Iterator[Row]:
+    device, base = devices.choose(settings.device), settings.base_model or DEFAULT_MODEL
+    decoding = _paper_rows("135M", PaperModel(PaperConfig(base, rank=1)), device)
+    yield from decoding
+    central, pair, papers_way = load_central(settings), _clip(2, device), decoding[0].baseline_ms or 0
+    yield Row("one plan, 2 vehicles", *_step(central, pair, [("ego", Query(Kind.PLAN))]), papers_way)
+    for vehicles in (2, 8, 32):
+        clip = pair if vehicles == 2 else _clip(vehicles, device)
+        timed = _step(central, clip, [(features.sender, Query(Kind.PLAN)) for features in clip[0].features])
+        objects = len(central.store.scene(central.store.sources["ego"].features.stamp, "ego").boxes)
+        yield Row(f"plans for {vehicles} vehicles", *timed, papers_way * vehicles, f"{objects} objects")
+    for count in (1, 10, 100):
+        asked: list[Request] = [("ego", f"Is there anything at the location [{k - 50}.0, {k % 7}.5]?") for k in range(count)]
+        yield Row(f"{count} questions a step", *_step(central, pair, asked))
+    wordings = (f"please check {'very ' * (k % 9)}carefully for {k * 'a'} car at [5, 1]" for k in itertools.count())
+    yield Row("a wording met for the first time", *measure(lambda: central.parser and central.parser(next(wordings)), most=20))
+    if large:
+        yield from _large_rows(base, pair, device)

@@ -1,0 +1,64 @@
+"""The detectors, from host points to host boxes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import torch
+
+from v2v_llm_ros.bench.timing import Row, measure
+from v2v_llm_ros.perception.anchors import best_boxes, make_anchors
+from v2v_llm_ros.perception.detector import Detector
+from v2v_llm_ros.perception.network import PointPillars, load_network
+from v2v_llm_ros.perception.pillars import pillarise
+from v2v_llm_ros.perception.presets import PEAK_SCORE
+
+SIZES = (120_000, 10_000, 1_200_000)
+CANDIDATES = 150  # anchors above the threshold, as a trained network gives on a busy street
+
+
+def resized(points: np.ndarray, count: int) -> np.ndarray:
+    """Thinned, or repeated with 2 cm of noise."""
+    chosen = points[np.linspace(0, len(points) - 1, count).astype(int)]
+    return chosen + np.random.default_rng(0).normal(0, [0.02] * 3 + [0], chosen.shape).astype(np.float32) * (count > len(points))
+
+
+def _paper_network(weights: str, points: np.ndarray) -> PointPillars:
+    if weights:
+        return load_network(weights)
+    torch.manual_seed(0)
+    network = PointPillars("paper").eval().requires_grad_(False)
+    network.cls_head.weight *= 1000
+    logits = network(pillarise([torch.from_numpy(points)]))[0].flatten()
+    assert network.cls_head.bias is not None
+    network.cls_head.bias += np.log(PEAK_SCORE / (1 - PEAK_SCORE)) - logits.topk(CANDIDATES).values[-1]
+    return network
+
+
+def _eager(network: PointPillars, device: torch.device) -> Callable[[np.ndarray], np.ndarray]:
+    """The usual way: float32, layer by layer, with pillars and NMS on the CPU."""
+    anchors = make_anchors(network.preset)
+    network.to(device)
+
+    @torch.no_grad()
+    def detect(points: np.ndarray) -> np.ndarray:
+        pillars = pillarise([torch.from_numpy(points)])
+        moved = {name: value.to(device) for name, value in vars(pillars).items() if torch.is_tensor(value)}
+        logits, regression = network.heads(network.scatter(replace(pillars, **moved)).contiguous())
+        return best_boxes(logits.cpu(), regression.cpu(), anchors, network.preset)
+
+    return detect
+
+
+def rows(points: np.ndarray, device: torch.device, paper_weights: str) -> Iterator[Row]:
+    makers = {"paper": partial(_paper_network, paper_weights, points), "compact": load_network}
+    official = {}
+    for preset, make in makers.items():
+        fast, usual = Detector(make(), device.type), _eager(make(), device)
+        for size in SIZES:
+            cloud = resized(points, size)
+            timed, baseline = measure(partial(fast, cloud)), measure(partial(usual, cloud), warm_up=1)[0]
+            official.setdefault(size, baseline)
+            note = f"{official[size] / timed[0]:.1f}x the official network" if preset == "compact" else "" if paper_weights else "random weights"
+            yield Row(f"{preset} detector, {size:,} points", *timed, baseline, note)
