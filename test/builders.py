@@ -23,7 +23,9 @@ COMMAND = [sys.executable, "-m", "v2v_llm_ros"]
 
 
 def v2v_llm(*arguments, check=True, **options):
-    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, cwd=ROOT, **options)
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, cwd=ROOT, **options
+    )
     assert "Traceback" not in done.stderr, done.stderr
     assert not check or done.returncode == 0, done.stderr
     return done
@@ -48,7 +50,9 @@ def at(x=0.0, y=0.0, yaw=0.0):
 def seen(name, stamp, pose, *rows, **more):
     """Features from boxes given in the map."""
     boxes = found(*rows)
-    return Features(name, stamp, pose, boxes if pose is None else boxes.moved(poses.inverse(pose)), **more)
+    return Features(
+        name, stamp, pose, boxes if pose is None else boxes.moved(poses.inverse(pose)), **more
+    )
 
 
 def geometry_central():
@@ -61,7 +65,9 @@ def untrained_paper_network():
     network = PointPillars("paper")
     for name, weight in network.named_parameters():
         if weight.dim() == 4 and "head" not in name:
-            torch.nn.init.kaiming_normal_(weight, mode="fan_out" if "deblocks" in name else "fan_in")
+            torch.nn.init.kaiming_normal_(
+                weight, mode="fan_out" if "deblocks" in name else "fan_in"
+            )
     torch.nn.init.normal_(network.encoder.linear.weight, std=0.1)
     torch.nn.init.normal_(network.encoder.norm.bias, std=0.1)
     torch.nn.init.normal_(network.reg_head.weight, std=0.01)
@@ -72,20 +78,31 @@ def untrained_paper_network():
 def label(location, size=(4.5, 1.9, 1.6), yaw=0.0, **more):
     """A V2V4Real label, with NumPy scalars as in the dataset."""
     return {
-        "location": [np.float64(v) for v in location], "center": [0, 0, 0],
-        "extent": [np.float64(v / 2) for v in size], "angle": [0, np.degrees(np.float64(yaw)), 0],
-        "obj_type": "Car", **more,
-    }  # fmt: skip
+        "location": [np.float64(v) for v in location],
+        "center": [0, 0, 0],
+        "extent": [np.float64(v / 2) for v in size],
+        "angle": [0, np.degrees(np.float64(yaw)), 0],
+        "obj_type": "Car",
+        **more,
+    }
 
 
 def write_frame(folder, stem, pose, points, vehicles, encoding=Encoding.BINARY):
     """One agent's frame in V2V4Real's layout: tagged YAML with an alias, and intensity as red."""
     folder.mkdir(parents=True, exist_ok=True)
-    record = {"ego_speed": 0, "gps": [0, 0, 0], "lidar_pose": pose, "true_ego_pos": pose, "vehicles": vehicles}
+    record = {
+        "ego_speed": 0,
+        "gps": [0, 0, 0],
+        "lidar_pose": pose,
+        "true_ego_pos": pose,
+        "vehicles": vehicles,
+    }
     (folder / f"{stem:06d}.yaml").write_text(yaml.dump(record))
     points = np.asarray(points, np.float32)
     colour = (np.rint(points[:, 3] * 255).astype(np.uint32) << 16).view(np.float32)
-    PointCloud.from_xyzrgb_points(np.column_stack([points[:, :3], colour])).save(folder / f"{stem:06d}.pcd", encoding)
+    PointCloud.from_xyzrgb_points(np.column_stack([points[:, :3], colour])).save(
+        folder / f"{stem:06d}.pcd", encoding
+    )
 
 
 def write_v2v4real(folder, frames):
@@ -93,7 +110,9 @@ def write_v2v4real(folder, frames):
         for number, view in enumerate(frame.views):
             labels = frame.labels_for(view)
             vehicles = {
-                int(key): label(box[:3], box[3:6], box[6], ass_id=int(key), obj_type=("Car", "Pedestrian")[kind])
+                int(key): label(
+                    box[:3], box[3:6], box[6], ass_id=int(key), obj_type=("Car", "Pedestrian")[kind]
+                )
                 for box, key, kind in zip(labels.boxes, labels.ids, labels.classes, strict=True)
             }
             write_frame(folder / str(number), stem, view.pose, view.points, vehicles)

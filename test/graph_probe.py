@@ -44,7 +44,9 @@ class Probe:
 
     def status(self, name):
         """A node's latest diagnostic message and values."""
-        for status in (s for array in reversed(self.diagnostics) for s in array.status if s.name.endswith(name)):
+        for status in (
+            s for array in reversed(self.diagnostics) for s in array.status if s.name.endswith(name)
+        ):
             return {"message": status.message, **{pair.key: pair.value for pair in status.values}}
         return {"message": ""}
 

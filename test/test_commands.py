@@ -29,25 +29,49 @@ def test_every_command_has_help(command, capsys):
 def test_detect_prints_a_line_a_file_with_either_preset(tmp_path, demo_frames, capsys):
     demo_frames[20].views[1].points.tofile(tmp_path / "a.bin")
     (tmp_path / "empty.bin").touch()
-    full, empty = map(json.loads, output(capsys, "detect", tmp_path / "a.bin", tmp_path / "empty.bin", "--json").splitlines())
+    full, empty = map(
+        json.loads,
+        output(capsys, "detect", tmp_path / "a.bin", tmp_path / "empty.bin", "--json").splitlines(),
+    )
     assert {box["class"] for box in full["boxes"]} == {"vehicle", "pedestrian"}
     assert list(full["boxes"][0]) == ["x", "y", "z", "l", "w", "h", "yaw", "score", "class"]
     assert empty["status"] == "no_data"
     torch.save(untrained_paper_network().state_dict(), tmp_path / "net.pth")
-    official = json.loads(output(capsys, "detect", tmp_path / "a.bin", "--weights", tmp_path / "net.pth", "--json"))
+    official = json.loads(
+        output(capsys, "detect", tmp_path / "a.bin", "--weights", tmp_path / "net.pth", "--json")
+    )
     assert official["status"] == "ok" and official["boxes"] != full["boxes"]
 
 
 def step(stamp, *boxes, questions=()):
-    agents = [{"id": "ego", "pose": [8 * stamp, 0, 0, 0, 0, 0, 1], "boxes": [box[:8] for box in boxes]}]
-    return json.dumps({"stamp": stamp, "agents": agents, "questions": [{"asker": "ego", "text": text} for text in questions]})
+    agents = [
+        {"id": "ego", "pose": [8 * stamp, 0, 0, 0, 0, 0, 1], "boxes": [box[:8] for box in boxes]}
+    ]
+    return json.dumps(
+        {
+            "stamp": stamp,
+            "agents": agents,
+            "questions": [{"asker": "ego", "text": text} for text in questions],
+        }
+    )
 
 
 def test_answer_reads_windows_files_and_restarts_when_the_stamp_goes_back(tmp_path, capsys):
-    asked = ["Is there anything at the location [30, 8]?", "What is the suggested future trajectory to avoid collision with nearby objects?"]
-    lines = [step(0, car(30, 8)), step(0.1, car(30, 8), questions=asked), "", step(0, questions=asked[:1])]
+    asked = [
+        "Is there anything at the location [30, 8]?",
+        "What is the suggested future trajectory to avoid collision with nearby objects?",
+    ]
+    lines = [
+        step(0, car(30, 8)),
+        step(0.1, car(30, 8), questions=asked),
+        "",
+        step(0, questions=asked[:1]),
+    ]
     (tmp_path / "s.jsonl").write_bytes(("\ufeff" + "\r\n".join(lines)).encode())
-    first, second, third = (json.loads(line)["answers"] for line in output(capsys, "answer", tmp_path / "s.jsonl").splitlines())
+    first, second, third = (
+        json.loads(line)["answers"]
+        for line in output(capsys, "answer", tmp_path / "s.jsonl").splitlines()
+    )
     assert first == [] and [len(answer["points"]) for answer in (*second, *third)] == [1, 6, 0]
     assert {answer["status"] for answer in (*second, *third)} == {"ok"}
 
@@ -72,10 +96,33 @@ def test_simulate_then_make_qa_then_eval(tmp_path, capsys):
     output(capsys, "simulate", tmp_path / "bag", "--duration", 3.4, "--scene", "demo")
     assert len(find_clips(tmp_path / "bag")[0].frames) == 34
     output(capsys, "make-qa", tmp_path / "bag", "--out", tmp_path / "qa")
-    rows = json.loads(output(capsys, "eval", tmp_path / "bag", "--qa", tmp_path / "qa", "--json", "--plot", tmp_path / "p.png"))
+    rows = json.loads(
+        output(
+            capsys,
+            "eval",
+            tmp_path / "bag",
+            "--qa",
+            tmp_path / "qa",
+            "--json",
+            "--plot",
+            tmp_path / "p.png",
+        )
+    )
     model = rows["compact"]
-    assert {"Q1 F1", "Q2 F1", "Q3 F1", "Q4 F1", "L2 m", "collision % at 3 s", "AP", "bytes"} <= model.keys()
-    assert model["Q1 F1"]["value"] > rows["geometry, alone"]["Q1 F1"]["value"] and model["bytes"]["value"] <= 1398
+    assert {
+        "Q1 F1",
+        "Q2 F1",
+        "Q3 F1",
+        "Q4 F1",
+        "L2 m",
+        "collision % at 3 s",
+        "AP",
+        "bytes",
+    } <= model.keys()
+    assert (
+        model["Q1 F1"]["value"] > rows["geometry, alone"]["Q1 F1"]["value"]
+        and model["bytes"]["value"] <= 1398
+    )
     assert "L2 m" in rows["constant velocity"] and (tmp_path / "p.png").stat().st_size > 5000
 
 
@@ -84,11 +131,22 @@ def test_the_authors_json_round_trips_with_their_words_and_frame(tmp_path, demo_
     written = make_questions(moments)
     qa_files.write_questions(tmp_path, [(moments, written)])
     read = qa_files.read_questions([tmp_path], [len(moments)])[0]
-    for ours, back in zip(sorted(written[0], key=lambda q: q.number), sorted(read[0], key=lambda q: q.number), strict=True):
-        assert (back.number, back.asker, back.query.direction) == (ours.number, ours.asker, ours.query.direction)
+    for ours, back in zip(
+        sorted(written[0], key=lambda q: q.number),
+        sorted(read[0], key=lambda q: q.number),
+        strict=True,
+    ):
+        assert (back.number, back.asker, back.query.direction) == (
+            ours.number,
+            ours.asker,
+            ours.query.direction,
+        )
         np.testing.assert_allclose(back.truth, ours.truth, atol=0.1)
     for record in json.loads(next(tmp_path.glob("*v5bs.json")).read_text()):
-        text, y = record["conversations"][0]["value"], json.loads(record["sample_box_center_str"])[1]
+        text, y = (
+            record["conversations"][0]["value"],
+            json.loads(record["sample_box_center_str"])[1],
+        )
         assert not ("right" in text and y < 0) and not ("left" in text and y > 0)
 
 

@@ -34,7 +34,11 @@ def hostile_cloud():
     rng = np.random.default_rng(0)
     limits = [presets.X_LIMIT, presets.Y_LIMIT, presets.Z_MAX, 1]
     points = rng.uniform([-limits[0], -limits[1], -2, 0], limits, (1_000_000, 4)).astype(np.float32)
-    points[:5] = [limits, np.nextafter(np.float32(limits), 0), *[[v] * 4 for v in (1e30, np.nan, np.inf)]]
+    points[:5] = [
+        limits,
+        np.nextafter(np.float32(limits), 0),
+        *[[v] * 4 for v in (1e30, np.nan, np.inf)],
+    ]
     return points
 
 
@@ -55,7 +59,10 @@ def test_kernels_compile(tmp_path):
 @gpu
 @pytest.mark.parametrize("preset", presets.PRESETS)
 def test_kernels_match_the_pytorch_path(preset):
-    cuda, cpu = Detector(network(preset), "cuda", half=False), Detector(network(preset), "cpu", half=False)
+    cuda, cpu = (
+        Detector(network(preset), "cuda", half=False),
+        Detector(network(preset), "cpu", half=False),
+    )
     assert "CuPy" in cuda.description
     for points in (sweep(0), sweep(1), sweep(2, roadside=True)):
         reference = cpu(points, with_maps=True)

@@ -27,8 +27,12 @@ def first_frame(path):
 @pytest.mark.parametrize("spelling", ["numpy.core", "numpy._core"])
 def test_numpy_tags_come_back_exactly(tmp_path, spelling):
     pose = at(1 / 3, 2, 0.7)
-    text = yaml.dump({"pose": pose, "alias": pose, "list": [np.float64(0.1), np.int32(7)], "tuple": (1, 2)})
-    (tmp_path / "a.yaml").write_text(text.replace("numpy._core", "numpy.core").replace("numpy.core", spelling))
+    text = yaml.dump(
+        {"pose": pose, "alias": pose, "list": [np.float64(0.1), np.int32(7)], "tuple": (1, 2)}
+    )
+    (tmp_path / "a.yaml").write_text(
+        text.replace("numpy._core", "numpy.core").replace("numpy.core", spelling)
+    )
     record = read_yaml(tmp_path / "a.yaml")
     np.testing.assert_array_equal(record["alias"], pose)
     assert record["list"] == [0.1, 7] and record["tuple"] == (1, 2)
@@ -42,30 +46,61 @@ def test_other_python_tags_are_refused_and_not_run(tmp_path):
 
 
 def test_v2v4real_labels_merge_by_place_and_not_by_colliding_ids(tmp_path):
-    write_frame(tmp_path / "0", 0, at(), POINT, {105: label([20, 0, 0], ass_id=-1), 1: label([10, 5, 0], ass_id=1)})
-    write_frame(tmp_path / "1", 0, at(10, 0, np.pi / 2), [[1, 0, 0, 0]], {5: label([30, -10, 0], ass_id=-1), 2: label([5.2, 0, 0], yaw=-np.pi / 2, ass_id=2)})
+    write_frame(
+        tmp_path / "0",
+        0,
+        at(),
+        POINT,
+        {105: label([20, 0, 0], ass_id=-1), 1: label([10, 5, 0], ass_id=1)},
+    )
+    write_frame(
+        tmp_path / "1",
+        0,
+        at(10, 0, np.pi / 2),
+        [[1, 0, 0, 0]],
+        {5: label([30, -10, 0], ass_id=-1), 2: label([5.2, 0, 0], yaw=-np.pi / 2, ass_id=2)},
+    )
     frame = first_frame(tmp_path)
     assert sorted(frame.labels.boxes[:, :2].round(6).tolist()) == [[10, 5], [20, 0], [20, 30]]
     assert len(set(frame.labels.ids)) == 3
-    np.testing.assert_allclose(poses.move_cloud(frame.views[1].pose, frame.views[1].points)[0, :3], [10, 1, 0], atol=1e-6)
+    np.testing.assert_allclose(
+        poses.move_cloud(frame.views[1].pose, frame.views[1].points)[0, :3], [10, 1, 0], atol=1e-6
+    )
 
 
 def test_opv2v_is_mirrored_and_v2x_real_is_not(tmp_path):
-    six, vehicles = [10, 5, 2, 0, 90, 0], {7: label([20, 8, 0], yaw=0.5, obj_type="Bus"), 8: label([0, 0, 0], obj_type="Child")}
+    six, vehicles = (
+        [10, 5, 2, 0, 90, 0],
+        {7: label([20, 8, 0], yaw=0.5, obj_type="Bus"), 8: label([0, 0, 0], obj_type="Child")},
+    )
     for agent in ("641", "-1"):
         write_frame(tmp_path / "opv2v" / agent, 69, six, POINT, vehicles)
         write_frame(tmp_path / "real" / agent, 0, six, POINT, vehicles)
-        np.array([*POINT, [np.nan] * 4], np.float32).tofile(tmp_path / "real" / agent / "000000.bin")
+        np.array([*POINT, [np.nan] * 4], np.float32).tofile(
+            tmp_path / "real" / agent / "000000.bin"
+        )
     for name, side in (("opv2v", -1), ("real", 1)):
         frame = first_frame(tmp_path / name)
-        assert [(view.name, view.roadside) for view in frame.views] == [("ego", False), ("rsu1", True)]
-        np.testing.assert_allclose(poses.move_cloud(frame.views[0].pose, frame.views[0].points)[:, :3], [[8, 6 * side, 2]], atol=1e-5)
+        assert [(view.name, view.roadside) for view in frame.views] == [
+            ("ego", False),
+            ("rsu1", True),
+        ]
+        np.testing.assert_allclose(
+            poses.move_cloud(frame.views[0].pose, frame.views[0].points)[:, :3],
+            [[8, 6 * side, 2]],
+            atol=1e-5,
+        )
         np.testing.assert_allclose(frame.labels.boxes[0, [0, 1, 6]], [20, 8 * side, 0.5 * side])
         assert frame.trucks == {7} and frame.labels.classes.tolist() == [0, 1]
 
 
 def test_a_clip_in_both_splits_is_left_out_of_training(tmp_path, caplog):
-    for split, name in (("train", "clip_in_both"), ("test", "clip_in_both"), ("train", "clip_of_its_own"), ("train", "x_2022-03-15-09-54-40_0")):
+    for split, name in (
+        ("train", "clip_in_both"),
+        ("test", "clip_in_both"),
+        ("train", "clip_of_its_own"),
+        ("train", "x_2022-03-15-09-54-40_0"),
+    ):
         write_frame(tmp_path / split / name / "0", 0, at(), POINT, {})
     assert [clip.name for clip in training_clips([tmp_path])] == ["clip_of_its_own"]
     assert "clip_in_both" in caplog.text and "09-54-40_0" in caplog.text
@@ -75,20 +110,36 @@ def test_a_clip_in_both_splits_is_left_out_of_training(tmp_path, caplog):
 
 @pytest.mark.parametrize("options", [[], ["--storage", "sqlite"], ["--ros", "humble"]])
 def test_a_converted_clip_reads_back_whole(tmp_path, demo_frames, options):
-    assert main(["convert", str(write_v2v4real(tmp_path / "clip", demo_frames[:2])), str(tmp_path / "bag"), *options]) == 0
+    assert (
+        main(
+            [
+                "convert",
+                str(write_v2v4real(tmp_path / "clip", demo_frames[:2])),
+                str(tmp_path / "bag"),
+                *options,
+            ]
+        )
+        == 0
+    )
     ours, theirs = find_clips(tmp_path / "bag")[0].frames[1], demo_frames[1]
     for back, view in zip(ours.views, theirs.views, strict=True):
         np.testing.assert_allclose(back.pose, view.pose, atol=1e-9)
         np.testing.assert_allclose(back.points, view.points, atol=0.002)
     np.testing.assert_allclose(corners(ours.labels.boxes), corners(theirs.labels.boxes), atol=1e-6)
-    about = yaml.safe_load((tmp_path / "bag" / "metadata.yaml").read_text())["rosbag2_bagfile_information"]
+    about = yaml.safe_load((tmp_path / "bag" / "metadata.yaml").read_text())[
+        "rosbag2_bagfile_information"
+    ]
     topics = [topic["topic_metadata"] for topic in about["topics_with_message_count"]]
     assert {"/tf", "/labels", "/ego/points", "/cav1/odom"} < {topic["name"] for topic in topics}
     if "humble" in options:  # whose reader takes the QoS as a string
-        assert about["storage_identifier"] == "sqlite3" and all(isinstance(t["offered_qos_profiles"], str) for t in topics)
+        assert about["storage_identifier"] == "sqlite3" and all(
+            isinstance(t["offered_qos_profiles"], str) for t in topics
+        )
 
 
-def test_a_failed_conversion_leaves_nothing_and_an_existing_bag_is_kept(tmp_path, demo_frames, demo_bag, capsys):
+def test_a_failed_conversion_leaves_nothing_and_an_existing_bag_is_kept(
+    tmp_path, demo_frames, demo_bag, capsys
+):
     clip = write_v2v4real(tmp_path / "in" / "clip", demo_frames[:2])
     assert main(["convert", str(clip), str(demo_bag)]) == 2
     (clip / "1" / "000001.pcd").write_bytes(b"broken")
@@ -109,12 +160,22 @@ def test_a_clip_ten_times_as_long_converts_in_the_same_memory(tmp_path, demo_fra
 
 def test_the_authors_feature_arrays_load(tmp_path):
     box, to_ego = np.array([[20, 3, -1, 4.5, 2, 1.6, 0.3]]), at(30, 5, 1.0)
-    eight = np.concatenate([np.dstack([corners(box), np.full((1, 4), z)]) for z in (-1.8, -0.2)], axis=1)
+    eight = np.concatenate(
+        [np.dstack([corners(box), np.full((1, 4), z)]) for z in (-1.8, -0.2)], axis=1
+    )
     files = {"0000_gt": eight, "0000_gt_object_id": [4]}
     for agent, pose in (("ego", at()), ("1", to_ego)):
-        own = {"pred": eight, "pred_score": [0.7], "lidar_pose": at(100) @ pose, "transformation_matrix": pose}
+        own = {
+            "pred": eight,
+            "pred_score": [0.7],
+            "lidar_pose": at(100) @ pose,
+            "transformation_matrix": pose,
+        }
         files |= {f"{agent}/0000_{name}": value for name, value in own.items()}
-        files |= {f"co_llm/{agent}/0000_{kind}_map": np.ones((1, n, 50, 88)) for kind, n in (("regression", 14), ("classification", 2))}
+        files |= {
+            f"co_llm/{agent}/0000_{kind}_map": np.ones((1, n, 50, 88))
+            for kind, n in (("regression", 14), ("classification", 2))
+        }
     for name, value in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         np.save(tmp_path / name, value)
@@ -132,12 +193,28 @@ def agents_of(path, config=None):
 
 def test_a_teams_own_topics_and_tf_are_understood(tmp_path):
     def link(bag, topic, *placed):
-        bag.write(topic, 5, bag_writer.make("tf2_msgs/msg/TFMessage", transforms=[bag_writer.transform_message(5, *placed)]))
+        bag.write(
+            topic,
+            5,
+            bag_writer.make(
+                "tf2_msgs/msg/TFMessage", transforms=[bag_writer.transform_message(5, *placed)]
+            ),
+        )
 
     with bag_writer.new_bag(tmp_path / "bag") as bag:
         for name in ("red", "blue", "pole"):
-            bag.write(f"/fleet/{name}/lidar/raw", 5, bag_writer.cloud_message(5, f"{name}_lidar", np.array(POINT)))
-            link(bag, "/tf_static", "map" if name == "pole" else f"{name}_base", f"{name}_lidar", poses.from_euler([1, 0, 2, 0, 0, 0]))
+            bag.write(
+                f"/fleet/{name}/lidar/raw",
+                5,
+                bag_writer.cloud_message(5, f"{name}_lidar", np.array(POINT)),
+            )
+            link(
+                bag,
+                "/tf_static",
+                "map" if name == "pole" else f"{name}_base",
+                f"{name}_lidar",
+                poses.from_euler([1, 0, 2, 0, 0, 0]),
+            )
         bag.write("/fleet/red/ekf", 5, bag_writer.odometry_message(5, "map", "red_base", at()))
         link(bag, "/tf", "map", "blue_base", at(9))
     blue, pole, red = agents_of(tmp_path / "bag")
@@ -154,7 +231,10 @@ def test_a_bag_with_no_poses_names_both_frames(tmp_path):
 
 
 def test_a_config_as_people_type_it(tmp_path):
-    text = "\ufeffLLM:\r\n  Max_Age: 2\r\n  device: CPU\r\nvehicle:\r\nvehicles:\r\n  ego: {mount: [0, 0, 1.8, 0, 0, 0], Role: Helper}\r\n"
+    text = (
+        "\ufeffLLM:\r\n  Max_Age: 2\r\n  device: CPU\r\nvehicle:\r\nvehicles:\r\n  ego: "
+        "{mount: [0, 0, 1.8, 0, 0, 0], Role: Helper}\r\n"
+    )
     (tmp_path / "c.yaml").write_bytes(text.encode())
     config = read_config(tmp_path / "c.yaml")
     assert (config.for_llm().max_age, config.for_llm().device) == (2.0, "cpu")
@@ -163,7 +243,13 @@ def test_a_config_as_people_type_it(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("llm: {max_agee: 1}", "max_agee"), ("vehicle: {mont: []}", "mont"), ("lmm: {}", "lmm"), ("vehicle: {mount: [0, 0, 0, 0, 0, 90]}", "radians"), ("llm: {max_age: -1}", "max_age")],
+    [
+        ("llm: {max_agee: 1}", "max_agee"),
+        ("vehicle: {mont: []}", "mont"),
+        ("lmm: {}", "lmm"),
+        ("vehicle: {mount: [0, 0, 0, 0, 0, 90]}", "radians"),
+        ("llm: {max_age: -1}", "max_age"),
+    ],
 )
 def test_a_wrong_key_is_named(tmp_path, text, cause):
     (tmp_path / "c.yaml").write_text(text)

@@ -24,7 +24,12 @@ def test_a_pose_error_still_gives_one_object_credited_to_both():
 def test_a_helper_that_is_off_by_a_metre_is_lined_up():
     central, shared = geometry_central(), [car(15, 5), car(25, -5), car(30, 6)]
     central.store.add(seen("ego", 0, at(), *shared), 0)
-    central.store.add(Features("cav1", 0, at(40, 1), seen("cav1", 0, at(40, 0), *shared, walker(50, 9)).detections), 0)
+    central.store.add(
+        Features(
+            "cav1", 0, at(40, 1), seen("cav1", 0, at(40, 0), *shared, walker(50, 9)).detections
+        ),
+        0,
+    )
     np.testing.assert_allclose(ask_at(central, 50, 9, 0).points, [[50, 9]], atol=0.2)
 
 
@@ -71,7 +76,11 @@ def test_the_ego_keeps_planning_over_a_link_that_loses_most_messages():
         if (rng.random(145) > 0.01).all():  # 200 KB in packets that are each lost once in a hundred
             central.store.add(seen("cav1", stamp, at(5 * stamp, 20)), stamp)
         plan = central.answer([("ego", Query(Kind.PLAN))], stamp)[0]
-        assert plan.status == Status.OK and len(plan.points) == 6 and max(plan.data_age.values()) <= 1.05
+        assert (
+            plan.status == Status.OK
+            and len(plan.points) == 6
+            and max(plan.data_age.values()) <= 1.05
+        )
         used.add(tuple(plan.data_age))
     assert used == {("ego",), ("ego", "cav1")}
 
@@ -97,5 +106,7 @@ def test_own_motion_on_a_circle_and_after_a_jump():
     odometer = Odometer()
     for t in np.arange(15) / 10:
         motion = odometer.add(t, at(50 * np.sin(0.2 * t), 50 - 50 * np.cos(0.2 * t), 0.2 * t))
-    assert (motion.speed, motion.turn_rate, motion.course, motion.acceleration) == pytest.approx((10, 0.2, 0, 0), abs=0.01)
+    assert (motion.speed, motion.turn_rate, motion.course, motion.acceleration) == pytest.approx(
+        (10, 0.2, 0, 0), abs=0.01
+    )
     assert odometer.add(1.5, at(500)) is None

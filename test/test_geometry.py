@@ -15,7 +15,9 @@ SQUARE = np.array([[0, 0, 0, 2, 2, 1, 0.0]])
 
 
 def test_a_helper_turned_left_puts_its_points_where_they_belong():
-    np.testing.assert_allclose(poses.move_points(at(10, 0, np.pi / 2), np.array([1.0, 0, 0])), [10, 1, 0], atol=1e-12)
+    np.testing.assert_allclose(
+        poses.move_points(at(10, 0, np.pi / 2), np.array([1.0, 0, 0])), [10, 1, 0], atol=1e-12
+    )
 
 
 @given(st.lists(st.floats(-1.5, 1.5), min_size=6, max_size=6))
@@ -30,7 +32,9 @@ def test_an_unset_quaternion_is_not_the_identity():
 
 
 def test_iou_of_shifted_and_turned_squares():
-    others = np.concatenate([move_boxes(pose, SQUARE) for pose in (at(1), at(yaw=np.pi / 4), at(3))])
+    others = np.concatenate(
+        [move_boxes(pose, SQUARE) for pose in (at(1), at(yaw=np.pi / 4), at(3))]
+    )
     np.testing.assert_allclose(iou(SQUARE, others)[0], [1 / 3, 2**-0.5, 0])
 
 
@@ -39,7 +43,11 @@ def test_depth_is_signed():
 
 
 def test_a_suppressed_box_suppresses_nothing():
-    assert suppress(found(car(0, 0), car(2.5, 0), car(5, 0)).boxes, 0.15).tolist() == [True, False, True]
+    assert suppress(found(car(0, 0), car(2.5, 0), car(5, 0)).boxes, 0.15).tolist() == [
+        True,
+        False,
+        True,
+    ]
 
 
 def test_poses_are_interpolated_but_never_guessed():
@@ -54,19 +62,30 @@ def test_poses_are_interpolated_but_never_guessed():
 
 def test_ap_ranks_across_frames_unless_asked_not_to():
     truth = found(car(10, 0)).boxes
-    frames = [match(found(car(30, 0, score=0.3)), truth[:0], 0.5), match(found(car(10, 0, score=0.9)), truth, 0.5)]
+    frames = [
+        match(found(car(30, 0, score=0.3)), truth[:0], 0.5),
+        match(found(car(10, 0, score=0.9)), truth, 0.5),
+    ]
     assert average_precision(frames) == average_precision(frames[::-1]) == 1.0
     assert average_precision(frames, per_frame_ranking=True) == 0.5
 
 
 def test_a_duplicate_is_wrong_and_an_ignored_match_is_neither():
-    result = match(found(car(10, 0), car(10.2, 0, score=0.7), car(30, 0)), found(car(10, 0), car(30, 0)).boxes, 0.5, np.array([False, True]))
+    result = match(
+        found(car(10, 0), car(10.2, 0, score=0.7), car(30, 0)),
+        found(car(10, 0), car(30, 0)).boxes,
+        0.5,
+        np.array([False, True]),
+    )
     assert result.correct.tolist() == [True, False] and result.positives == 1
 
 
 def test_a_misplaced_yes_costs_precision_and_recall():
     truth = np.array([[10.0, 0]])
-    counts = np.sum([scores.hits(np.array(given).reshape(-1, 2), truth) for given in ([13, 0], [15, 0], [])], axis=0)
+    counts = np.sum(
+        [scores.hits(np.array(given).reshape(-1, 2), truth) for given in ([13, 0], [15, 0], [])],
+        axis=0,
+    )
     np.testing.assert_allclose(scores.precision_recall_f1(counts), [50, 100 / 3, 40])
 
 
@@ -84,6 +103,10 @@ def test_the_published_collision_test_misses_a_side_swipe():
 
 def test_quaternions_agree_with_tf_transformations():
     tf = pytest.importorskip("tf_transformations")
-    np.testing.assert_allclose(poses.from_euler([0, 0, 0, 0.1, -0.4, 2.0]), tf.euler_matrix(0.1, -0.4, 2.0), atol=1e-12)
+    np.testing.assert_allclose(
+        poses.from_euler([0, 0, 0, 0.1, -0.4, 2.0]), tf.euler_matrix(0.1, -0.4, 2.0), atol=1e-12
+    )
     turn = tf.quaternion_from_euler(0.1, -0.4, 2.0)
-    np.testing.assert_allclose(poses.from_quaternion([0, 0, 0, *turn]), tf.quaternion_matrix(turn), atol=1e-12)
+    np.testing.assert_allclose(
+        poses.from_quaternion([0, 0, 0, *turn]), tf.quaternion_matrix(turn), atol=1e-12
+    )

@@ -33,7 +33,12 @@ def distance_to(features, place, kind=0):
 
 def test_only_the_helper_sees_the_pedestrian(demo_moments):
     ego, helper = demo_moments[20].features
-    assert distance_to(helper, PEDESTRIAN_AT_2S, PEDESTRIAN) < 0.5 < 3 < distance_to(ego, PEDESTRIAN_AT_2S, PEDESTRIAN)
+    assert (
+        distance_to(helper, PEDESTRIAN_AT_2S, PEDESTRIAN)
+        < 0.5
+        < 3
+        < distance_to(ego, PEDESTRIAN_AT_2S, PEDESTRIAN)
+    )
     assert distance_to(ego, TRUCK) < 1.5
 
 
@@ -52,14 +57,18 @@ def test_a_tilted_sensor_on_a_pole_finds_the_same_truck(detector, demo_frames):
 
 def test_a_pillar_keeps_32_points_and_range_bounds_are_exclusive():
     crowd = torch.tensor([[10.1, 2.1, -1, 0.5]]).repeat(200, 1)
-    unusable = torch.tensor([[70.4, 0, 0, 0], [0, -40, 0, 0], [9, 9, 3, 0], [1e30, 0, 0, 0], [1, 0.5, 0, 0]])
+    unusable = torch.tensor(
+        [[70.4, 0, 0, 0], [0, -40, 0, 0], [9, 9, 3, 0], [1e30, 0, 0, 0], [1, 0.5, 0, 0]]
+    )
     assert pillarise([torch.cat([crowd, unusable])]).counts.tolist() == [32]
 
 
 def test_a_full_grid_changes_nothing_for_the_next_sweep(detector, demo_frames):
     before = detector(demo_frames[0].views[0].points).detections.rows()
     assert detector(hostile_cloud()).points_dropped > 3
-    np.testing.assert_array_equal(detector(demo_frames[0].views[0].points).detections.rows(), before)
+    np.testing.assert_array_equal(
+        detector(demo_frames[0].views[0].points).detections.rows(), before
+    )
 
 
 @pytest.mark.parametrize("points", [np.empty((0, 4)), np.full((5, 4), 500.0)])
@@ -79,10 +88,22 @@ class Trap:
 def test_bad_weights_name_the_path_and_the_remedy(tmp_path):
     shipped = weight_files.locate("detector", None)
     (tmp_path / "cut.safetensors").write_bytes(shipped.read_bytes()[:5000])
-    weight_files.save(tmp_path / "shape.safetensors", "detector", weight_files.read(shipped, "detector")[0], {"preset": "paper"})
-    torch.save({k: v for k, v in untrained_paper_network().state_dict().items() if k != "cls_head.bias"}, tmp_path / "short.pth")
+    weight_files.save(
+        tmp_path / "shape.safetensors",
+        "detector",
+        weight_files.read(shipped, "detector")[0],
+        {"preset": "paper"},
+    )
+    torch.save(
+        {k: v for k, v in untrained_paper_network().state_dict().items() if k != "cls_head.bias"},
+        tmp_path / "short.pth",
+    )
     torch.save({"x": Trap(tmp_path / "ran")}, tmp_path / "code.pth")
-    for path in (*tmp_path.iterdir(), tmp_path / "missing.safetensors", weight_files.locate("planner", None)):
+    for path in (
+        *tmp_path.iterdir(),
+        tmp_path / "missing.safetensors",
+        weight_files.locate("planner", None),
+    ):
         with pytest.raises(InputError, match=f"{path.name}.*v2v-llm train detector"):
             load_network(path)
     assert not (tmp_path / "ran").exists()
@@ -95,7 +116,14 @@ def test_the_simulator_repeats_for_a_seed_and_varies_between_seeds():
     assert len(first.views[0].points) != len(other.views[0].points)
 
 
-SAMPLE = Features("ego", 1.0, at(), found(car(12.34, -5.67, 0.5, 0.81), walker(3, 4)), SceneMap(np.full(360, 20.3), found(car(40, 2, score=0.15))), instance=7)
+SAMPLE = Features(
+    "ego",
+    1.0,
+    at(),
+    found(car(12.34, -5.67, 0.5, 0.81), walker(3, 4)),
+    SceneMap(np.full(360, 20.3), found(car(40, 2, score=0.15))),
+    instance=7,
+)
 
 
 def test_features_survive_the_wire():
@@ -106,9 +134,16 @@ def test_features_survive_the_wire():
 
 
 def test_compact_1_never_changes():
-    recorded = bytes.fromhex("07000000010000" "d204c9fdf62d4c4028cf00")  # fmt: skip
-    np.testing.assert_allclose(codec.decode("compact/1", recorded).detections.rows(), [car(12.34, -5.67, 0.5, 0.81)], atol=0.01)
-    assert codec.encode(replace(SAMPLE, detections=SAMPLE.detections[:1], scene_map=None)) == ("compact/1", recorded)
+    recorded = bytes.fromhex("07000000010000d204c9fdf62d4c4028cf00")
+    np.testing.assert_allclose(
+        codec.decode("compact/1", recorded).detections.rows(),
+        [car(12.34, -5.67, 0.5, 0.81)],
+        atol=0.01,
+    )
+    assert codec.encode(replace(SAMPLE, detections=SAMPLE.detections[:1], scene_map=None)) == (
+        "compact/1",
+        recorded,
+    )
 
 
 def test_a_crowd_fits_one_packet_and_loses_the_far_and_weak_first():
@@ -116,23 +151,43 @@ def test_a_crowd_fits_one_packet_and_loses_the_far_and_weak_first():
 
     from v2v_llm_ros.nodes.messages import from_features
 
-    crowd = replace(SAMPLE, sender="v" * 32, detections=found(*(car(60, k / 10, score=0.5) for k in range(300)), walker(8, 1, 0.3), car(9, 5)))
+    crowd = replace(
+        SAMPLE,
+        sender="v" * 32,
+        detections=found(
+            *(car(60, k / 10, score=0.5) for k in range(300)), walker(8, 1, 0.3), car(9, 5)
+        ),
+    )
     assert len(serialize_message(from_features(crowd, "m" * 32))) <= 1398
     assert codec.decode(*codec.encode(crowd)).detections.boxes[-2:, 0].tolist() == [8, 9]
 
 
-@given(st.sampled_from(["compact", "paper"]), st.integers(0, 500), st.binary(max_size=12), st.integers(0, 500))
+@given(
+    st.sampled_from(["compact", "paper"]),
+    st.integers(0, 500),
+    st.binary(max_size=12),
+    st.integers(0, 500),
+)
 def test_a_damaged_payload_is_refused_or_finite(preset, start, junk, cut):
     encoding, good = codec.encode(replace(SAMPLE, head_maps=np.ones((2, 3, 4))), preset)
     try:
-        payload = codec.decode(encoding, (good[:start] + junk + good[start + len(junk) :])[: cut + 300])
+        payload = codec.decode(
+            encoding, (good[:start] + junk + good[start + len(junk) :])[: cut + 300]
+        )
     except InputError:
         return
-    assert np.isfinite(payload.detections.rows()).all() and (payload.detections.boxes[:, 3:6] > 0).all()
+    assert (
+        np.isfinite(payload.detections.rows()).all()
+        and (payload.detections.boxes[:, 3:6] > 0).all()
+    )
 
 
 def test_truncated_oversized_and_newer_payloads_are_refused():
     encoding, good = codec.encode(SAMPLE)
-    for name, payload, cause in ((encoding, good[:-1], "truncated"), (encoding, good + bytes(10**6), "limit"), ("compact/2", good, "newer")):
+    for name, payload, cause in (
+        (encoding, good[:-1], "truncated"),
+        (encoding, good + bytes(10**6), "limit"),
+        ("compact/2", good, "newer"),
+    ):
         with pytest.raises(InputError, match=cause):
             codec.decode(name, payload)

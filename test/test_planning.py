@@ -17,22 +17,38 @@ STRAIGHT = paths.constant_velocity(CRUISING)
 
 def objects(*rows, velocity=(0, 0)):
     boxes = found(*rows)
-    return Objects(boxes.boxes, np.tile(np.array(velocity, float), (len(boxes), 1)), boxes.classes, boxes.scores)
+    return Objects(
+        boxes.boxes,
+        np.tile(np.array(velocity, float), (len(boxes), 1)),
+        boxes.classes,
+        boxes.scores,
+    )
 
 
 def test_the_rollout_with_no_turn_or_acceleration_is_a_straight_line():
-    np.testing.assert_allclose(paths.rollout(CRUISING), [[5 * k, 0] for k in range(1, 7)], atol=1e-9)
+    np.testing.assert_allclose(
+        paths.rollout(CRUISING), [[5 * k, 0] for k in range(1, 7)], atol=1e-9
+    )
 
 
 @pytest.mark.parametrize(
     "harmless",
-    [objects(), objects(car(15, 3.5)), objects(car(15, 0), velocity=(10, 0)), objects(car(-8, 0), velocity=(15, 0)), objects(car(15, 0, score=0.2))],
+    [
+        objects(),
+        objects(car(15, 3.5)),
+        objects(car(15, 0), velocity=(10, 0)),
+        objects(car(-8, 0), velocity=(15, 0)),
+        objects(car(15, 0, score=0.2)),
+    ],
 )
 def test_a_clear_plan_passes_unchanged(harmless):
     assert check(STRAIGHT, CRUISING, harmless) == (STRAIGHT, Safety.PASSED)
 
 
-@pytest.mark.parametrize(("hazard", "room"), [(objects(car(25, 0)), 20.4), (objects(walker(22, -3), velocity=(0, 1.2)), 19.3)])
+@pytest.mark.parametrize(
+    ("hazard", "room"),
+    [(objects(car(25, 0)), 20.4), (objects(walker(22, -3), velocity=(0, 1.2)), 19.3)],
+)
 def test_a_plan_into_something_is_slowed_to_stop_short(hazard, room):
     waypoints, safety = check(STRAIGHT, CRUISING, hazard)
     assert safety == Safety.REPAIRED and 10 < waypoints[-1, 0] < room
@@ -49,7 +65,10 @@ def test_what_cannot_be_avoided_gives_a_controlled_stop():
 
 
 def test_another_vehicles_plan_replaces_its_forecast():
-    waiting, pulling_out = objects(car(22, -8, np.pi / 2)), np.column_stack([np.full(13, 22), np.linspace(-8, 2, 13)])
+    waiting, pulling_out = (
+        objects(car(22, -8, np.pi / 2)),
+        np.column_stack([np.full(13, 22), np.linspace(-8, 2, 13)]),
+    )
     assert check(STRAIGHT, CRUISING, waiting).safety == Safety.PASSED
     assert check(STRAIGHT, CRUISING, waiting, {0: pulling_out}).safety == Safety.REPAIRED
 
@@ -68,7 +87,9 @@ def drive(central, *boxes, speed=8.0, helper=()):
         place = speed * (stamp - 1)
         central.store.add(seen("ego", stamp, at(place), *boxes), stamp)
         if helper:
-            central.store.add(seen("cav1", stamp, at(30, 10), *(make(place) for make in helper)), stamp)
+            central.store.add(
+                seen("cav1", stamp, at(30, 10), *(make(place) for make in helper)), stamp
+            )
     return lambda **intent: central.answer([("ego", Query(Kind.PLAN, **intent))], 1.0)[0]
 
 

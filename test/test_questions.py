@@ -18,7 +18,9 @@ def ask(central):
     """A truck ahead hides a car that only the oncoming helper sees."""
     for stamp in np.arange(8) / 10:
         central.store.add(seen("ego", stamp, at(), car(12, 0.4, length=9), car(10, 9)), stamp)
-        central.store.add(seen("cav1", stamp, at(60, 30, np.pi), car(24, 0.5), walker(16, 14.4)), stamp)
+        central.store.add(
+            seen("cav1", stamp, at(60, 30, np.pi), car(24, 0.5), walker(16, 14.4)), stamp
+        )
     return lambda text, asker="ego": central.answer([(asker, text)], 0.7)[0]
 
 
@@ -36,7 +38,11 @@ def ask(central):
         ("what is hidden behind that truck?", [[24, 0.5]]),
         ("Is there anything behind the front left object?", [[16, 14.4]]),
         ("Is there anything behind the front right object?", []),
-        ("Is there anything I need to be aware of if my planned future trajectory is [(4.0,-2.0), (8.0,-4.0), (12.0,-5.0), (16.0,-5.0), (20.0,-5.0), (24.0,-5.0)]?", [[12, 0.4], [24, 0.5]]),
+        (
+            "Is there anything I need to be aware of if my planned future trajectory is "
+            "[(4.0,-2.0), (8.0,-4.0), (12.0,-5.0), (16.0,-5.0), (20.0,-5.0), (24.0,-5.0)]?",
+            [[12, 0.4], [24, 0.5]],
+        ),
     ],
 )
 def test_questions_as_people_type_them(ask, question, points):
@@ -47,11 +53,15 @@ def test_questions_as_people_type_them(ask, question, points):
 
 def test_an_answer_says_who_saw_it_and_how_surely(ask):
     answer = ask("what is behind the truck?")
-    assert answer.seen_by == [["cav1"]] and answer.confidences[0] > 0.7 and "not by you" in answer.text
+    assert (
+        answer.seen_by == [["cav1"]] and answer.confidences[0] > 0.7 and "not by you" in answer.text
+    )
 
 
 def test_answers_are_in_the_askers_frame(ask):
-    np.testing.assert_allclose(ask("Is there anything at [48, 29.6]?", "cav1").points, [[48, 29.6]], atol=0.05)
+    np.testing.assert_allclose(
+        ask("Is there anything at [48, 29.6]?", "cav1").points, [[48, 29.6]], atol=0.05
+    )
 
 
 def test_the_asker_is_an_object_too(ask):
@@ -92,7 +102,9 @@ def test_without_poses_places_are_answered_and_plans_are_not(central):
 def test_seen_to_be_clear_differs_from_hidden(central, demo_moments):
     ego = demo_moments[20].features[0]
     central.store.add(ego, ego.stamp)
-    road, shadow = central.answer([("ego", "anything at [10, 0]?"), ("ego", "anything behind the truck?")], ego.stamp)
+    road, shadow = central.answer(
+        [("ego", "anything at [10, 0]?"), ("ego", "anything behind the truck?")], ego.stamp
+    )
     assert road.clear and "can see that it is clear" in road.text
     assert not shadow.clear and not len(shadow.points) and "nobody" in shadow.text
 
@@ -134,11 +146,22 @@ def test_wordings_that_were_written_separately(shipped):
             query = shipped.parser(text)
         except InputError:
             return "invalid"
-        places = query and [np.ravel(part) for part in (query.point, query.path) if part is not None]
+        places = query and [
+            np.ravel(part) for part in (query.point, query.path) if part is not None
+        ]
         subject = query and query.subject.replace("car", "object")
-        return query and (query.kind, query.direction, subject, query.command, *np.concatenate([[], *places]).tolist())
+        return query and (
+            query.kind,
+            query.direction,
+            subject,
+            query.command,
+            *np.concatenate([[], *places]).tolist(),
+        )
 
-    right = [meaning(case["text"]) == pytest.approx(meaning(case["canonical"]), abs=0.06) for case in cases["rephrasings"]]
+    right = [
+        meaning(case["text"]) == pytest.approx(meaning(case["canonical"]), abs=0.06)
+        for case in cases["rephrasings"]
+    ]
     declined = [meaning(text) is None for text in cases["out_of_scope"]]
     print(f"rephrasings {sum(right)}/{len(right)}, declined {sum(declined)}/{len(declined)}")
     assert np.mean(right) >= 0.95 and np.mean(declined) >= 0.95

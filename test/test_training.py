@@ -43,16 +43,37 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
 
 
 def test_two_processes_train_as_one_run(tmp_path):
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1"]
+    launch = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node",
+        "2",
+        "--rdzv-backend",
+        "c10d",
+        "--rdzv-endpoint",
+        "127.0.0.1:0",
+        "--local-addr",
+        "127.0.0.1",
+    ]
     options = ["train", "planner", "--clips", "1", "--steps", "20", "--batch", "16", "--out"]
-    subprocess.run([*launch, "-m", "v2v_llm_ros", *options, tmp_path / "two"], check=True, cwd=ROOT, env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"})
-    one = recipes.train_part("planner", TrainSettings(out=tmp_path / "one", clips=1, steps=20, batch=16))
+    subprocess.run(
+        [*launch, "-m", "v2v_llm_ros", *options, tmp_path / "two"],
+        check=True,
+        cwd=ROOT,
+        env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"},
+    )
+    one = recipes.train_part(
+        "planner", TrainSettings(out=tmp_path / "one", clips=1, steps=20, batch=16)
+    )
     two = load_file(tmp_path / "two" / "planner.safetensors")
     assert 0 < (two["head.4.weight"] - load_file(one)["head.4.weight"]).abs().max() < 0.1
 
 
 def test_one_command_fine_tunes_the_shipped_weights_on_a_bag(tmp_path, demo_bag):
-    printed = v2v_llm("train", "all", "--data", demo_bag, "--out", tmp_path, "--steps", 2, "--batch", 1).stdout
+    printed = v2v_llm(
+        "train", "all", "--data", demo_bag, "--out", tmp_path, "--steps", 2, "--batch", 1
+    ).stdout
     assert [Path(line).stem for line in printed.splitlines()] == ["detector", "adapter"]
     last = torch.load(tmp_path / "adapter.resume", weights_only=True)["model"]
     shipped = load_file(weight_files.locate("adapter", None))

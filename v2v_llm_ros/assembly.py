@@ -25,9 +25,15 @@ def load_reasoner(settings: ModelSettings) -> Reasoner:
     if settings.answerer == "geometry":
         return GroundedReasoner(GeometryJudge(), Pilot(check=settings.safety_check))
     if settings.answerer == "paper":
-        return PaperReasoner(load_paper_model(settings.paper_weights, settings.base_model), device, settings.safety_check)
+        return PaperReasoner(
+            load_paper_model(settings.paper_weights, settings.base_model),
+            device,
+            settings.safety_check,
+        )
     judge = ModelJudge(load_adapter(settings.adapter_weights, settings.base_model), device)
-    return GroundedReasoner(judge, Pilot(load_planner(settings.planner_weights).propose, settings.safety_check))
+    return GroundedReasoner(
+        judge, Pilot(load_planner(settings.planner_weights).propose, settings.safety_check)
+    )
 
 
 def load_central(settings: ModelSettings) -> Central:
@@ -35,5 +41,7 @@ def load_central(settings: ModelSettings) -> Central:
     reasoner = load_reasoner(settings)
     # The paper's answerer may rest on another model than the reader does.
     base_model = None if settings.answerer == "paper" else settings.base_model
-    parser = QuestionParser(load_reader(settings.reader_weights, base_model), devices.choose(settings.device))
+    parser = QuestionParser(
+        load_reader(settings.reader_weights, base_model), devices.choose(settings.device)
+    )
     return Central(reasoner, parser, Store(settings.max_age))

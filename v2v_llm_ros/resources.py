@@ -4,9 +4,11 @@ from pathlib import Path
 
 
 def share_folder() -> Path:
-    """The checkout itself, or `share/v2v_llm_ros` of the prefix that the package is installed in."""
+    """The checkout itself, or `share/v2v_llm_ros` of the prefix it is installed in."""
     for parent in Path(__file__).absolute().parents:
         for folder in (parent, parent / "share" / "v2v_llm_ros"):
-            if (folder / "package.xml").exists() and (folder / "msg" / "SceneFeatures.msg").exists():
+            if (folder / "package.xml").exists() and (
+                folder / "msg" / "SceneFeatures.msg"
+            ).exists():
                 return folder
     raise FileNotFoundError("the share folder of v2v_llm_ros is missing; reinstall the package")

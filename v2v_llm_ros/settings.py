@@ -4,7 +4,15 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import yaml
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from v2v_llm_ros import limits
 from v2v_llm_ros.errors import InputError
@@ -15,7 +23,10 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 
 def _checked_name(name: str) -> str:
     if not limits.NAME.fullmatch(name):
-        raise ValueError(f"a name starts with a letter, and has up to {limits.MAX_NAME} letters, digits and single underscores")
+        raise ValueError(
+            f"a name starts with a letter, and has up to {limits.MAX_NAME} letters, digits "
+            "and single underscores"
+        )
     return name
 
 
@@ -35,14 +46,22 @@ Placement = Annotated[tuple[float, ...], AfterValidator(_six)]
 class Strict(BaseModel):
     """Keys may come in any case. An unknown key is an error, and an empty one is left out."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        coerce_numbers_to_str=True,
+    )
 
     @model_validator(mode="before")
     @classmethod
     def _tidy_keys(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        return {str(key).strip().lower(): value for key, value in given.items() if value is not None}
+        return {
+            str(key).strip().lower(): value for key, value in given.items() if value is not None
+        }
 
 
 def validated(model: type[ModelT], given: Any, where: str) -> ModelT:
@@ -51,19 +70,23 @@ def validated(model: type[ModelT], given: Any, where: str) -> ModelT:
     except ValidationError as error:
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         key = ".".join(map(str, first["loc"]))
-        problem = "is not a known key" if first["type"] == "extra_forbidden" else f"is wrong: {first['msg']}"
+        problem = (
+            "is not a known key"
+            if first["type"] == "extra_forbidden"
+            else f"is wrong: {first['msg']}"
+        )
         raise InputError(f"{where}: {f'`{key}`' if key else 'the content'} {problem}") from error
 
 
 class ComputeSettings(Strict):
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
     """Where the model runs. auto takes a GPU when PyTorch sees one."""
-    threads: int = Field(0, ge=0, le=256)
+    threads: int = Field(default=0, ge=0, le=256)
     """CPU threads for the model. 0 shares the cores between the nodes started together."""
 
 
 class FleetSettings(Strict):
-    map_frame: str = Field("map", min_length=1, max_length=limits.MAX_NAME)
+    map_frame: str = Field(default="map", min_length=1, max_length=limits.MAX_NAME)
     """The frame that all agents share."""
 
 
@@ -73,7 +96,8 @@ class VehicleSettings(ComputeSettings, FleetSettings):
     role: Annotated[Literal["planner", "helper", "roadside"], AnyCase] = "planner"
     """A planner always sends and gets plans. A helper or a roadside unit only lends its view."""
     detector_weights: str = ""
-    """A file from `v2v-llm train detector`, or an official net_epoch60.pth. Empty: the shipped one."""
+    """A file from `v2v-llm train detector`, or an official net_epoch60.pth. Empty: the shipped one.
+    """
     message: Annotated[Literal["compact", "paper"], AnyCase] = "compact"
     """compact fits one radio packet. paper adds the head maps that the paper's model needs."""
     points_topic: str = ""
@@ -83,14 +107,18 @@ class VehicleSettings(ComputeSettings, FleetSettings):
     pose_topic: str = ""
     """The Odometry or PoseStamped topic. Empty: <name>/odom."""
     fixed_pose: Placement = ()
-    """A fixed sensor's x, y, z, roll, pitch, yaw in the map. Giving it makes the agent a roadside unit."""
+    """A fixed sensor's x, y, z, roll, pitch, yaw in the map. Giving it makes the agent a roadside
+    unit.
+    """
     mount: Placement = ()
-    """The LiDAR's x, y, z, roll, pitch, yaw in the frame that the poses describe. Empty: that frame."""
+    """The LiDAR's x, y, z, roll, pitch, yaw in the frame that the poses describe. Empty: that
+    frame.
+    """
     base_frame: str = ""
     """With TF, the vehicle's frame: x forward, z up. Empty: the cloud's frame."""
-    intensity_max: float = Field(0.0, ge=0, le=1e9)
+    intensity_max: float = Field(default=0.0, ge=0, le=1e9)
     """The intensity of a full return. 0 takes 1, 255 or 65535 from the data."""
-    fallback_after: float = Field(0.24, ge=0, le=60)
+    fallback_after: float = Field(default=0.24, ge=0, le=60)
     """Seconds with no plan from the LLM node before the vehicle plans for itself. 0: never."""
 
     @model_validator(mode="before")
@@ -110,7 +138,9 @@ class VehicleSettings(ComputeSettings, FleetSettings):
 
 class ModelSettings(ComputeSettings):
     answerer: Annotated[Literal["compact", "paper", "geometry"], AnyCase] = "compact"
-    """compact is the LLM with the grounded head; paper spells its answers; geometry is the baseline."""
+    """compact is the LLM with the grounded head; paper spells its answers; geometry is the
+    baseline.
+    """
     adapter_weights: str = ""
     """A file from `v2v-llm train adapter`. Empty: the shipped one."""
     reader_weights: str = ""
@@ -123,14 +153,14 @@ class ModelSettings(ComputeSettings):
     """A hub name or a folder that holds the language model. Empty: the one the weights name."""
     safety_check: bool = True
     """Check every plan by geometry, and repair it or stop."""
-    max_age: float = Field(limits.MAX_AGE, ge=0.05, le=10)
+    max_age: float = Field(default=limits.MAX_AGE, ge=0.05, le=10)
     """Seconds after which an agent's features are stale and left out."""
 
 
 class LlmSettings(ModelSettings, FleetSettings):
     serve: str = ""
     """Decentralised mode: plan only for this vehicle, with the services under its name."""
-    gather_time: float = Field(0.04, ge=0, le=1)
+    gather_time: float = Field(default=0.04, ge=0, le=1)
     """Seconds to wait for the other agents' features of the same sweep before planning."""
 
 
@@ -154,7 +184,9 @@ def read_config(path: Path | str | None) -> Config:
     if not path:
         return Config()
     try:
-        config = validated(Config, yaml.safe_load(Path(path).expanduser().read_bytes()) or {}, str(path))
+        config = validated(
+            Config, yaml.safe_load(Path(path).expanduser().read_bytes()) or {}, str(path)
+        )
     except (OSError, yaml.YAMLError) as error:
         raise InputError(f"cannot read the config file {path}: {error}") from error
     validated(LlmSettings, config.llm, f"{path}, under llm")
@@ -172,15 +204,15 @@ class PlayerSettings(Strict):
     """For a bag with one fixed sensor and no poses: its x, y, z, roll, pitch, yaw in the map."""
     detector_weights: str = ""
     """Every vehicle's detector, such as an official net_epoch60.pth. Empty: the shipped one."""
-    rate: float = Field(1.0, gt=0, le=100)
+    rate: float = Field(default=1.0, gt=0, le=100)
     """Speed of playback."""
     lock_step: bool = False
     """Wait for each frame's results before the next, so that none is dropped on a slow machine."""
     loop: bool = False
     """Start again at the end."""
-    offset: float = Field(0.0, ge=0, le=1e6)
+    offset: float = Field(default=0.0, ge=0, le=1e6)
     """Seconds to skip at the start."""
-    duration: float = Field(0.0, ge=0, le=1e6)
+    duration: float = Field(default=0.0, ge=0, le=1e6)
     """Seconds to play in all. 0: to the end."""
     record: str = ""
     """A new bag for the features, trajectories and markers."""

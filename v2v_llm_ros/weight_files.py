@@ -27,7 +27,9 @@ def save(path: Path, kind: str, tensors: Tensors, config: dict[str, Any]) -> Non
     """Replaces `path` in one step, so that a kill leaves the previous file whole."""
     partial = path.with_name(path.name + ".partial")
     metadata = {"format": f"v2v-llm-{kind}/{FORMAT_VERSION}", "config": json.dumps(config)}
-    partial.write_bytes(serialize({k: v.detach().cpu().contiguous() for k, v in tensors.items()}, metadata))
+    partial.write_bytes(
+        serialize({k: v.detach().cpu().contiguous() for k, v in tensors.items()}, metadata)
+    )
     partial.replace(path)
 
 

@@ -1,6 +1,7 @@
 """The LLM node's work for one step, from payloads to answers, and the paper's way beside it."""
 
 import itertools
+import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
@@ -37,13 +38,20 @@ SEED, SECONDS = 4, 1.2
 
 
 def _clip(vehicles: int, device: torch.device) -> list[Moment]:
-    frames = (frame for frame, _ in record(random_world(SEED, SECONDS, vehicles, layout_kind="intersection"), SECONDS))
+    frames = (
+        frame
+        for frame, _ in record(
+            random_world(SEED, SECONDS, vehicles, layout_kind="intersection"), SECONDS
+        )
+    )
     return perceive(frames, Detector(load_network(), device.type))
 
 
 def _step(central: Central, clip: list[Moment], requests: list[Request]) -> tuple[float, float]:
     """Decoding, tracking, fusing and answering, on a new scene each time."""
-    packets = itertools.cycle([(m, [codec.encode(features) for features in m.features]) for m in clip])
+    packets = itertools.cycle(
+        [(m, [codec.encode(features) for features in m.features]) for m in clip]
+    )
 
     def step() -> None:
         moment, payloads = next(packets)
@@ -58,26 +66,46 @@ def _step(central: Central, clip: list[Moment], requests: list[Request]) -> tupl
 
 def _generate(llm: Any, prompt: torch.Tensor) -> list[int]:
     mask = torch.ones(1, len(prompt), dtype=torch.long, device=prompt.device)
-    options = {"do_sample": False, "max_new_tokens": NEW_TOKENS, "eos_token_id": None, "pad_token_id": 0}
+    options = {
+        "do_sample": False,
+        "max_new_tokens": NEW_TOKENS,
+        "eos_token_id": None,
+        "pad_token_id": 0,
+    }
     return llm.generate(inputs_embeds=prompt[None], attention_mask=mask, **options)[0].tolist()
 
 
 @torch.no_grad()
 def _paper_rows(name: str, paper: PaperModel, device: torch.device) -> list[Row]:
     """The first row's baseline is the paper's way of making one plan."""
-    decode, question = PaperReasoner(paper, device, False).decode, prompt_ids(paper, Query(Kind.PLAN))
+    decode, question = (
+        PaperReasoner(paper, device, False).decode,
+        prompt_ids(paper, Query(Kind.PLAN)),
+    )
     decode.end = -1  # both sides write all their tokens
-    prefix = paper.embed(paper.ids("A car is at [12.5, -3.0], and another is at [40.1, 2.2]. " * 40)[: PROMPT_TOKENS - len(question)])
+    prefix = paper.embed(
+        paper.ids("A car is at [12.5, -3.0], and another is at [40.1, 2.2]. " * 40)[
+            : PROMPT_TOKENS - len(question)
+        ]
+    )
     prompt = torch.cat([prefix, paper.embed(question)])
     baseline = measure(partial(_generate, paper.llm, prompt), 0, warm_up=1)[0]
-    same = decode(prefix, [question], NEW_TOKENS)[0] == _generate(paper.llm, prompt)
+    same = len(
+        os.path.commonprefix(
+            [decode(prefix, [question], NEW_TOKENS)[0], _generate(paper.llm, prompt)]
+        )
+    )  # type: ignore[type-var]
     return [
         Row(
-            f"paper decoding, {name}, {count} at once", *measure(partial(decode, prefix, [question] * count, NEW_TOKENS), 0.5, 1),
-            baseline * count, f"same text: {same}" if count == 1 else "the baseline takes them in turn",
+            f"paper decoding, {name}, {count} at once",
+            *measure(partial(decode, prefix, [question] * count, NEW_TOKENS), 0.5, 1),
+            baseline * count,
+            f"the first {same} of {NEW_TOKENS} tokens are the same"
+            if count == 1
+            else "the baseline takes them in turn",
         )
-        for count in (1, 16)
-    ]  # fmt: skip
+        for count in ((1, 16) if device.type == "cuda" else (1,))
+    ]
 
 
 def _large_rows(tokenizer_of: str, clip: list[Moment], device: torch.device) -> Iterator[Row]:
@@ -90,26 +118,52 @@ def _large_rows(tokenizer_of: str, clip: list[Moment], device: torch.device) -> 
     yield from (replace(row, note=f"random weights; {row.note}") for row in decoding)
     with tempfile.TemporaryDirectory() as folder, device:
         shape.save_pretrained(folder)
-        adapter = Adapter(AdapterConfig(Backbone(folder, shape.num_hidden_layers, 1, pretrained=False)))
+        adapter = Adapter(
+            AdapterConfig(Backbone(folder, shape.num_hidden_layers, 1, pretrained=False))
+        )
     central = Central(GroundedReasoner(ModelJudge(adapter, device), Pilot(load_planner().propose)))
-    yield Row("one plan, 7B shape", *_step(central, clip, list(plan)), decoding[0].baseline_ms, "random weights")
+    yield Row(
+        "one plan, 7B shape",
+        *_step(central, clip, list(plan)),
+        decoding[0].baseline_ms,
+        "random weights",
+    )
 
 
 def rows(settings: ModelSettings, large: bool) -> Iterator[Row]:
     device, base = devices.choose(settings.device), settings.base_model or DEFAULT_MODEL
     decoding = _paper_rows("135M", PaperModel(PaperConfig(base, rank=1)), device)
     yield from decoding
-    central, pair, papers_way = load_central(settings), _clip(2, device), decoding[0].baseline_ms or 0
-    yield Row("one plan, 2 vehicles", *_step(central, pair, [("ego", Query(Kind.PLAN))]), papers_way)
+    central, pair, papers_way = (
+        load_central(settings),
+        _clip(2, device),
+        decoding[0].baseline_ms or 0,
+    )
+    yield Row(
+        "one plan, 2 vehicles", *_step(central, pair, [("ego", Query(Kind.PLAN))]), papers_way
+    )
     for vehicles in (2, 8, 32):
         clip = pair if vehicles == 2 else _clip(vehicles, device)
-        timed = _step(central, clip, [(features.sender, Query(Kind.PLAN)) for features in clip[0].features])
+        timed = _step(
+            central, clip, [(features.sender, Query(Kind.PLAN)) for features in clip[0].features]
+        )
         objects = len(central.store.scene(central.store.sources["ego"].features.stamp, "ego").boxes)
-        yield Row(f"plans for {vehicles} vehicles", *timed, papers_way * vehicles, f"{objects} objects")
+        yield Row(
+            f"plans for {vehicles} vehicles", *timed, papers_way * vehicles, f"{objects} objects"
+        )
     for count in (1, 10, 100):
-        asked: list[Request] = [("ego", f"Is there anything at the location [{k - 50}.0, {k % 7}.5]?") for k in range(count)]
+        asked: list[Request] = [
+            ("ego", f"Is there anything at the location [{k - 50}.0, {k % 7}.5]?")
+            for k in range(count)
+        ]
         yield Row(f"{count} questions a step", *_step(central, pair, asked))
-    wordings = (f"please check {'very ' * (k % 9)}carefully for {k * 'a'} car at [5, 1]" for k in itertools.count())
-    yield Row("a wording met for the first time", *measure(lambda: central.parser and central.parser(next(wordings)), most=20))
+    wordings = (
+        f"please check {'very ' * (k % 9)}carefully for {k * 'a'} car at [5, 1]"
+        for k in itertools.count()
+    )
+    yield Row(
+        "a wording met for the first time",
+        *measure(lambda: central.parser and central.parser(next(wordings)), most=20),
+    )
     if large:
         yield from _large_rows(base, pair, device)

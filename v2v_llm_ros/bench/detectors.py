@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,7 +22,9 @@ CANDIDATES = 150  # anchors above the threshold, as a trained network gives on a
 def resized(points: np.ndarray, count: int) -> np.ndarray:
     """Thinned, or repeated with 2 cm of noise."""
     chosen = points[np.linspace(0, len(points) - 1, count).astype(int)]
-    return chosen + np.random.default_rng(0).normal(0, [0.02] * 3 + [0], chosen.shape).astype(np.float32) * (count > len(points))
+    return chosen + np.random.default_rng(0).normal(0, [0.02] * 3 + [0], chosen.shape).astype(
+        np.float32
+    ) * (count > len(points))
 
 
 def _paper_network(weights: str, points: np.ndarray) -> PointPillars:
@@ -32,7 +35,9 @@ def _paper_network(weights: str, points: np.ndarray) -> PointPillars:
     network.cls_head.weight *= 1000
     logits = network(pillarise([torch.from_numpy(points)]))[0].flatten()
     assert network.cls_head.bias is not None
-    network.cls_head.bias += np.log(PEAK_SCORE / (1 - PEAK_SCORE)) - logits.topk(CANDIDATES).values[-1]
+    network.cls_head.bias += (
+        np.log(PEAK_SCORE / (1 - PEAK_SCORE)) - logits.topk(CANDIDATES).values[-1]
+    )
     return network
 
 
@@ -44,7 +49,11 @@ def _eager(network: PointPillars, device: torch.device) -> Callable[[np.ndarray]
     @torch.no_grad()
     def detect(points: np.ndarray) -> np.ndarray:
         pillars = pillarise([torch.from_numpy(points)])
-        moved = {name: value.to(device) for name, value in vars(pillars).items() if torch.is_tensor(value)}
+        moved: dict[str, Any] = {
+            name: value.to(device)
+            for name, value in vars(pillars).items()
+            if torch.is_tensor(value)
+        }
         logits, regression = network.heads(network.scatter(replace(pillars, **moved)).contiguous())
         return best_boxes(logits.cpu(), regression.cpu(), anchors, network.preset)
 
@@ -52,13 +61,25 @@ def _eager(network: PointPillars, device: torch.device) -> Callable[[np.ndarray]
 
 
 def rows(points: np.ndarray, device: torch.device, paper_weights: str) -> Iterator[Row]:
-    makers = {"paper": partial(_paper_network, paper_weights, points), "compact": load_network}
-    official = {}
+    makers: dict[str, Callable[[], PointPillars]] = {
+        "paper": partial(_paper_network, paper_weights, points),
+        "compact": load_network,
+    }
+    official: dict[int, float] = {}
     for preset, make in makers.items():
         fast, usual = Detector(make(), device.type), _eager(make(), device)
         for size in SIZES:
             cloud = resized(points, size)
-            timed, baseline = measure(partial(fast, cloud)), measure(partial(usual, cloud), warm_up=1)[0]
+            timed, baseline = (
+                measure(partial(fast, cloud)),
+                measure(partial(usual, cloud), warm_up=1)[0],
+            )
             official.setdefault(size, baseline)
-            note = f"{official[size] / timed[0]:.1f}x the official network" if preset == "compact" else "" if paper_weights else "random weights"
+            note = (
+                f"{official[size] / timed[0]:.1f}x the official network"
+                if preset == "compact"
+                else ""
+                if paper_weights
+                else "random weights"
+            )
             yield Row(f"{preset} detector, {size:,} points", *timed, baseline, note)

@@ -44,14 +44,26 @@ def _run(*arguments: object) -> float:
 
 
 def _demo() -> Row:
-    process, peak = psutil.Popen([*COMMAND, "demo", "--duration", str(DEMO_SECONDS), "--json"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL), 0
+    process, peak = (
+        psutil.Popen(
+            [*COMMAND, "demo", "--duration", str(DEMO_SECONDS), "--json"],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        ),
+        0,
+    )
     while process.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children())))
         time.sleep(0.5)
     report = json.loads(process.stdout.read().splitlines()[-1])
-    note = f"{report['plan_hz']} plans a second each; {peak / 1e9:.2f} GB; {report['feature_bytes_max']} bytes a message"
-    return Row("demo, cloud to path", report["latency_ms_median"], report["latency_ms_p95"], note=note)
+    note = (
+        f"{report['plan_hz']} plans a second each; {peak / 1e9:.2f} GB; "
+        f"{report['feature_bytes_max']} bytes a message"
+    )
+    return Row(
+        "demo, cloud to path", report["latency_ms_median"], report["latency_ms_p95"], note=note
+    )
 
 
 def _services(bag: Path) -> Iterator[Row]:
@@ -71,7 +83,10 @@ def _services(bag: Path) -> Iterator[Row]:
         for name, (kind, fields) in REQUESTS.items():
             client = node.create_client(kind, topics.service(name))
             client.wait_for_service(5)
-            yield Row(f"/v2v/{name}, with the graph running", *measure(partial(call, client, kind.Request(asker="ego", **fields))))
+            yield Row(
+                f"/v2v/{name}, with the graph running",
+                *measure(partial(call, client, kind.Request(asker="ego", **fields))),
+            )
         yield Row("v2v-llm ask", _run("ask", "what is ahead of me?"))
 
 
@@ -81,7 +96,14 @@ def rows(points: np.ndarray) -> Iterator[Row]:
     yield _demo()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        bag, step = folder / "bag", {"stamp": 0, "agents": [{"id": "ego", "boxes": []}], "questions": [{"asker": "ego", "text": "anything at [5, 0]?"}]}
+        bag, step = (
+            folder / "bag",
+            {
+                "stamp": 0,
+                "agents": [{"id": "ego", "boxes": []}],
+                "questions": [{"asker": "ego", "text": "anything at [5, 0]?"}],
+            },
+        )
         points.tofile(folder / "cloud.bin")
         (folder / "steps.jsonl").write_text(json.dumps(step))
         commands = {

@@ -21,10 +21,16 @@ class Row:
         return self.baseline_ms / self.median_ms if self.baseline_ms and self.median_ms else None
 
 
-def measure(call: Callable[[], object], seconds: float = 1.5, warm_up: int = 3, most: int = 300) -> tuple[float, float]:
-    """The median and 95th percentile in milliseconds, over about `seconds` and at least three calls."""
+def measure(
+    call: Callable[[], object], seconds: float = 1.5, warm_up: int = 3, most: int = 300
+) -> tuple[float, float]:
+    """The median and 95th percentile in milliseconds, over about `seconds` and at least three
+    calls.
+    """
     times: list[float] = []
-    while len(times) < warm_up + 3 or (sum(times[warm_up:]) < seconds and len(times) < warm_up + most):
+    while len(times) < warm_up + 3 or (
+        sum(times[warm_up:]) < seconds and len(times) < warm_up + most
+    ):
         started = time.perf_counter()
         call()
         if torch.cuda.is_initialized():

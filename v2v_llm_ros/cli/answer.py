@@ -14,14 +14,17 @@ def run(file: Positional[Path], model: ModelSettings) -> None:
     Args:
         file: JSON Lines, as in docs/formats.md; - reads standard input.
     """
-    from v2v_llm_ros.datasets.steps import read_steps
     from v2v_llm_ros.assembly import load_central
+    from v2v_llm_ros.datasets.steps import read_steps
 
     with sys.stdin.buffer if str(file) == "-" else file.open("rb") as lines:
         central, last = load_central(model), -math.inf
         store = central.store
         for step in read_steps(lines, str(file)):
-            modes = {f.pose is None for f in (*step.features, *(s.features for s in store.sources.values()))}
+            modes = {
+                f.pose is None
+                for f in (*step.features, *(s.features for s in store.sources.values()))
+            }
             if step.stamp <= last or len(modes) > 1:
                 store.clear()
             last = step.stamp

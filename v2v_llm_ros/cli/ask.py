@@ -5,7 +5,13 @@ from contextlib import suppress
 from tyro.conf import Positional
 
 
-def run(question: Positional[tuple[str, ...]] = (), asker: str = "ego", json: bool = False, service: str = "/v2v/ask", timeout: float = 10.0) -> int:
+def run(
+    question: Positional[tuple[str, ...]] = (),
+    asker: str = "ego",
+    json: bool = False,
+    service: str = "/v2v/ask",
+    timeout: float = 10.0,
+) -> int:
     """Asks a running graph. With no question it reads one a line, until Ctrl-D.
 
     Args:
@@ -32,6 +38,9 @@ def _typed_lines(asker: str) -> Iterator[str]:
     if sys.stdin.isatty():
         import readline  # noqa: F401  (gives `input` history and editing)
     with suppress(EOFError):
-        while (line := input(f"{asker}> " if sys.stdin.isatty() else "").strip()).lower() not in ("quit", "exit"):
+        while (line := input(f"{asker}> " if sys.stdin.isatty() else "").strip()).lower() not in (
+            "quit",
+            "exit",
+        ):
             if line:
                 yield line

@@ -7,9 +7,13 @@ Part = Literal["detector", "central", "live"]
 
 
 def run(
-    model: ModelSettings, parts: tuple[Part, ...] = ("detector", "central", "live"), cloud: Path | None = None,
-    official_weights: str = "", large: bool = False, json: bool = False,
-) -> None:  # fmt: skip
+    model: ModelSettings,
+    parts: tuple[Part, ...] = ("detector", "central", "live"),
+    cloud: Path | None = None,
+    official_weights: str = "",
+    large: bool = False,
+    json: bool = False,
+) -> None:
     """Times each stage and the whole graph, each beside its baseline from the same run.
 
     Args:
@@ -38,8 +42,15 @@ def run(
     if large and device.type != "cuda":
         raise InputError("--large needs a GPU")
     points = CloudReader().from_file(cloud) if cloud else world.sweep(world.agents[0])[0]
-    names = [line.partition(":")[2].strip() for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name")]
-    hardware = f"{(names or [platform.machine()])[0]}, {len(os.sched_getaffinity(0))} cores; models on {devices.describe(device)}"
+    names = [
+        line.partition(":")[2].strip()
+        for line in Path("/proc/cpuinfo").read_text().splitlines()
+        if line.startswith("model name")
+    ]
+    hardware = (
+        f"{(names or [platform.machine()])[0]}, {len(os.sched_getaffinity(0))} cores; models on "
+        f"{devices.describe(device)}"
+    )
     rows = []
     for part in parts:
         if part == "live":
@@ -47,7 +58,11 @@ def run(
 
             stages = live.rows(points)
         else:
-            stages = detectors.rows(points, device, official_weights) if part == "detector" else central.rows(model, large)
+            stages = (
+                detectors.rows(points, device, official_weights)
+                if part == "detector"
+                else central.rows(model, large)
+            )
         for row in stages:
             logging.getLogger(__name__).info("%s: %.2f ms", row.stage, row.median_ms)
             rows.append({**asdict(row), "ratio": row.ratio})
@@ -55,4 +70,10 @@ def run(
         print(dumps({"hardware": hardware, "rows": rows}))
     else:
         columns = ("stage", "median_ms", "p95_ms", "baseline_ms", "ratio", "note")
-        print(hardware, tabulate([[row[key] for key in columns] for row in rows], columns, "github", floatfmt=",.2f"), sep="\n\n")
+        print(
+            hardware,
+            tabulate(
+                [[row[key] for key in columns] for row in rows], columns, "github", floatfmt=",.2f"
+            ),
+            sep="\n\n",
+        )

@@ -7,7 +7,12 @@ Storage = Literal["mcap", "sqlite"]
 Distribution = Literal["jazzy", "humble"]
 
 
-def run(source: Positional[Path], out: Positional[Path], storage: Storage = "mcap", ros: Distribution = "jazzy") -> None:
+def run(
+    source: Positional[Path],
+    out: Positional[Path],
+    storage: Storage = "mcap",
+    ros: Distribution = "jazzy",
+) -> None:
     """Turns V2V4Real, OPV2V, V2XSet or V2X-Real into rosbag2, with odometry, /tf and labels.
 
     Args:
@@ -33,5 +38,9 @@ def run(source: Positional[Path], out: Positional[Path], storage: Storage = "mca
         if not one and (path / "metadata.yaml").exists():
             logging.getLogger(__name__).info("kept %s, which exists already", path)
         else:
-            write_frames(path, tqdm(clip.frames, clip.name[-40:], unit=" frames"), "humble" if ros == "humble" else storage)
+            write_frames(
+                path,
+                tqdm(clip.frames, clip.name[-40:], unit=" frames"),
+                "humble" if ros == "humble" else storage,
+            )
         print(path)

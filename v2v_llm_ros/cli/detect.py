@@ -8,7 +8,13 @@ from v2v_llm_ros.settings import ComputeSettings
 KEYS = ("x", "y", "z", "l", "w", "h", "yaw", "score")
 
 
-def run(files: Positional[tuple[Path, ...]], compute: ComputeSettings, weights: str = "", json: bool = False, intensity_max: float = 0.0) -> int:
+def run(
+    files: Positional[tuple[Path, ...]],
+    compute: ComputeSettings,
+    weights: str = "",
+    json: bool = False,
+    intensity_max: float = 0.0,
+) -> int:
     """Finds vehicles and pedestrians in cloud files.
 
     Args:
@@ -36,7 +42,10 @@ def run(files: Positional[tuple[Path, ...]], compute: ComputeSettings, weights: 
     log.info("%s", detector.description)
     for file in files:
         try:
-            rows, status = detector(CloudReader(intensity_max).from_file(file)).detections.rows().tolist(), "ok"
+            rows, status = (
+                detector(CloudReader(intensity_max).from_file(file)).detections.rows().tolist(),
+                "ok",
+            )
         except NoPointsError as error:
             rows, status = [], "no_data"
             log.warning("%s: %s", file, error)
@@ -44,7 +53,13 @@ def run(files: Positional[tuple[Path, ...]], compute: ComputeSettings, weights: 
             failed = True
             log.error("%s", error)
             continue
-        boxes = [{**{k: round(v, 4) for k, v in zip(KEYS, row, strict=False)}, "class": CLASSES[int(row[8])]} for row in rows]
+        boxes = [
+            {
+                **{k: round(v, 4) for k, v in zip(KEYS, row, strict=False)},
+                "class": CLASSES[int(row[8])],
+            }
+            for row in rows
+        ]
         if json:
             print(dumps({"file": str(file), "boxes": boxes, "status": status}), flush=True)
         else:

@@ -14,12 +14,19 @@ def _installation() -> bool:
     from v2v_llm_ros.errors import InputError
     from v2v_llm_ros.settings import DEFAULT_MODEL
 
-    versions, sound = {d.name.replace("-", "_"): d.version for d in metadata.distributions() if d.name}, True
+    versions, sound = (
+        {d.name.replace("-", "_"): d.version for d in metadata.distributions() if d.name},
+        True,
+    )
     for name in PACKAGES:
         print(f"{name}: {versions.get(name, 'installed') if find_spec(name) else 'MISSING'}")
     for name, use in OPTIONAL.items():
-        print(f"{name}: {'installed' if find_spec(name) else f'not installed; only {use} needs it'}")
-    print(f"rviz2: {shutil.which('rviz2') or 'not installed; `replay --video` shows the same view'}")
+        print(
+            f"{name}: {'installed' if find_spec(name) else f'not installed; only {use} needs it'}"
+        )
+    print(
+        f"rviz2: {shutil.which('rviz2') or 'not installed; `replay --video` shows the same view'}"
+    )
     print(f"device: {devices.describe(devices.choose())}")
     for kind in ("detector", "adapter", "reader", "planner"):
         path = weight_files.locate(kind, None)
@@ -31,7 +38,10 @@ def _installation() -> bool:
             print(error)
             sound = False
     cached = try_to_load_from_cache(DEFAULT_MODEL, "model.safetensors")
-    print(f"{DEFAULT_MODEL}: {'cached' if cached else 'will be downloaded at the first start (270 MB)'}")
+    print(
+        f"{DEFAULT_MODEL}: "
+        f"{'cached' if cached else 'will be downloaded at the first start (270 MB)'}"
+    )
     return sound
 
 
@@ -40,13 +50,28 @@ def _graph(seconds: float) -> bool:
 
     from v2v_llm_ros.nodes.clients import client_node, gather_diagnostics
 
-    print("\n" + ", ".join(f"{key}={os.environ.get(key, 'unset')}" for key in ("ROS_DOMAIN_ID", "ROS_AUTOMATIC_DISCOVERY_RANGE")))
+    print(
+        "\n"
+        + ", ".join(
+            f"{key}={os.environ.get(key, 'unset')}"
+            for key in ("ROS_DOMAIN_ID", "ROS_AUTOMATIC_DISCOVERY_RANGE")
+        )
+    )
     with client_node("doctor") as node:
         statuses = gather_diagnostics(node, seconds)
-        published = {t: kinds for t, kinds in node.get_topic_names_and_types() if node.count_publishers(t)}
+        published = {
+            t: kinds for t, kinds in node.get_topic_names_and_types() if node.count_publishers(t)
+        }
     for status in statuses:
         print(f"{status.name}: {status.message}")
-        print("  " + ", ".join(f"{v.key}: {v.value}" for v in status.values if v.key.endswith("second") or v.key.startswith("age")))
+        print(
+            "  "
+            + ", ".join(
+                f"{v.key}: {v.value}"
+                for v in status.values
+                if v.key.endswith("second") or v.key.startswith("age")
+            )
+        )
     healthy = all(status.level == DiagnosticStatus.OK for status in statuses)
     if not statuses:
         print("No node of this package is running in this domain.")

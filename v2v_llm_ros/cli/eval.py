@@ -7,15 +7,22 @@ from v2v_llm_ros.settings import ModelSettings
 
 
 def run(
-    data: DataSettings, model: ModelSettings, ablation: Ablation, qa: tuple[Path, ...] = (),
-    metrics: Literal["ours", "authors"] = "ours", sweep: Literal["none", "delay", "noise", "inputs"] = "none",
-    stride: int = 1, json: bool = False, plot: Path | None = None,
-) -> None:  # fmt: skip
+    data: DataSettings,
+    model: ModelSettings,
+    ablation: Ablation,
+    qa: tuple[Path, ...] = (),
+    metrics: Literal["ours", "authors"] = "ours",
+    sweep: Literal["none", "delay", "noise", "inputs"] = "none",
+    stride: int = 1,
+    json: bool = False,
+    plot: Path | None = None,
+) -> None:
     """Scores Q1 to Q5, AP and bytes, with 95% intervals over clips, beside the trivial baselines.
 
     Args:
         qa: The authors' QA files, or folders of them, in place of questions built from the data.
-        metrics: authors uses their rules with their faults: swapped collision axes, AP ranked within frames, and missed objects astern.
+        metrics: authors uses their rules with their faults: swapped collision axes, AP ranked
+            within frames, and missed objects astern.
         sweep: Repeat for 0 to 1 s of delay, 0 to 1 m of pose noise, or each input left out in turn.
         stride: Ask about one frame in this many.
         json: Print one object.
@@ -23,15 +30,21 @@ def run(
     """
     from json import dumps
 
+    from v2v_llm_ros.assembly import load_reasoner
     from v2v_llm_ros.evaluation import comparison, report
     from v2v_llm_ros.evaluation.benchmark import thinned
     from v2v_llm_ros.evaluation.exams import load_exams
-    from v2v_llm_ros.assembly import load_reasoner
 
     reasoner, as_published = load_reasoner(model), metrics == "authors"
     exams = thinned(load_exams(data, qa, as_published, model.answerer == "paper"), max(stride, 1))
     compare = comparison.with_baselines if sweep == "none" else partial(comparison.swept, sweep)
     methods = compare(model.answerer, reasoner, exams, ablation, as_published)
-    print(dumps(methods) if json else report.details(methods) if sweep == "none" else report.table(methods))
+    print(
+        dumps(methods)
+        if json
+        else report.details(methods)
+        if sweep == "none"
+        else report.table(methods)
+    )
     if plot:
         report.plot(methods, plot)

@@ -28,7 +28,9 @@ COMMANDS = {
 def _choose(arguments: list[str]) -> str:
     parser = argparse.ArgumentParser(
         "v2v-llm",
-        description="Cooperative driving for ROS 2. `v2v-llm COMMAND --help` shows a command's options.",
+        description=(
+            "Cooperative driving for ROS 2. `v2v-llm COMMAND --help` shows a command's options."
+        ),
         epilog="commands:\n" + "\n".join(f"  {name:<11}{text}" for name, text in COMMANDS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )

@@ -4,7 +4,9 @@ from typing import Literal
 from v2v_llm_ros.evaluation.settings import DataSettings
 
 
-def run(data: DataSettings, out: Path = Path("qa"), rules: Literal["authors", "corrected"] = "authors") -> None:
+def run(
+    data: DataSettings, out: Path = Path("qa"), rules: Literal["authors", "corrected"] = "authors"
+) -> None:
     """Builds Q1 to Q5 from labelled data, and writes them as the V2V-LLM authors' JSON.
 
     Args:
@@ -22,5 +24,12 @@ def run(data: DataSettings, out: Path = Path("qa"), rules: Literal["authors", "c
     exams = load_exams(data, as_published=rules == "authors")
     write_questions(out, [(exam.moments, exam.questions) for exam in exams])
     questions = [question for exam in exams for frame in exam.questions for question in frame]
-    answered = {number: [len(q.truth) > 0 for q in questions if q.number == number] for number in SUFFIXES}
-    print(tabulate([(f"Q{n}", len(yes), sum(yes)) for n, yes in answered.items()], ["", "questions", "positive"]))
+    answered = {
+        number: [len(q.truth) > 0 for q in questions if q.number == number] for number in SUFFIXES
+    }
+    print(
+        tabulate(
+            [(f"Q{n}", len(yes), sum(yes)) for n, yes in answered.items()],
+            ["", "questions", "positive"],
+        )
+    )

@@ -7,9 +7,14 @@ from v2v_llm_ros.cli.convert import Storage
 
 
 def run(
-    out: Positional[Path], seed: int = 0, duration: float = 10.0, vehicles: int = 2, roadside_units: int = 0,
-    scene: Literal["any", "highway", "street", "intersection", "demo"] = "any", storage: Storage = "mcap",
-) -> None:  # fmt: skip
+    out: Positional[Path],
+    seed: int = 0,
+    duration: float = 10.0,
+    vehicles: int = 2,
+    roadside_units: int = 0,
+    scene: Literal["any", "highway", "street", "intersection", "demo"] = "any",
+    storage: Storage = "mcap",
+) -> None:
     """Writes a simulated rosbag2 with clouds, odometry, /tf and labels.
 
     Args:
@@ -34,7 +39,11 @@ def run(
     if scene == "demo":
         world = hidden_pedestrian(seed)
     else:
-        world = random_world(seed, duration, vehicles, roadside_units, None if scene == "any" else scene)
+        world = random_world(
+            seed, duration, vehicles, roadside_units, None if scene == "any" else scene
+        )
     frames = (frame for frame, _ in record(world, duration))
-    write_frames(out, tqdm(frames, "simulating", round(duration / FRAME_PERIOD), unit=" frames"), storage)
+    write_frames(
+        out, tqdm(frames, "simulating", round(duration / FRAME_PERIOD), unit=" frames"), storage
+    )
     print(out)

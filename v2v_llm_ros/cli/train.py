@@ -6,13 +6,18 @@ from tyro.conf import Positional
 from v2v_llm_ros.training.settings import TrainSettings
 
 
-def run(part: Positional[Literal["all", "detector", "adapter", "planner", "reader", "paper"]], settings: TrainSettings) -> None:
-    """Trains on the simulator or, with --data, fine-tunes the shipped weights. Prints each best file.
+def run(
+    part: Positional[Literal["all", "detector", "adapter", "planner", "reader", "paper"]],
+    settings: TrainSettings,
+) -> None:
+    """Trains on the simulator or, with --data, fine-tunes the shipped weights. Prints each best
+    file.
 
     For several GPUs or hosts: `accelerate launch -m v2v_llm_ros train ...`.
 
     Args:
-        part: all is the detector, the adapter and the planner, as far as the data allows, and without --data the reader too.
+        part: all is the detector, the adapter and the planner, as far as the data allows, and
+            without --data the reader too.
     """
     from v2v_llm_ros.training.recipes import parts_for, train_part
 

@@ -71,9 +71,15 @@ def _six(pose: np.ndarray) -> tuple[float, ...]:
 
 def _name_for(topic: str, clouds: list[str]) -> str:
     parts = topic.strip("/").split("/")
-    if len(clouds) == 1 and not (len(parts) == 2 and parts[1] == "points" and "_node" not in parts[0]):
+    if len(clouds) == 1 and not (
+        len(parts) == 2 and parts[1] == "points" and "_node" not in parts[0]
+    ):
         return "ego"
-    shared = len(os.path.commonprefix([other.strip("/").split("/")[:-1] for other in clouds])) if len(clouds) > 1 else 0
+    shared = (
+        len(os.path.commonprefix([other.strip("/").split("/")[:-1] for other in clouds]))
+        if len(clouds) > 1
+        else 0
+    )
     if shared and shared >= len(parts) - 1 and len(parts) > 1:
         raise InputError(
             f"{' and '.join(clouds)} may be one vehicle's sensors; say which to use in a config "
@@ -87,13 +93,20 @@ def _cloud_topics(bag: Bag, config: Config) -> dict[str, str]:
     """A config file that names any cloud topic names them all."""
     named = {name: config.for_vehicle(name).points_topic for name in config.vehicles}
     if any(named.values()):
-        return {name: "/" + (topic or f"{name}/points").lstrip("/") for name, topic in named.items()}
+        return {
+            name: "/" + (topic or f"{name}/points").lstrip("/") for name, topic in named.items()
+        }
     clouds = [topic for topic in bag.of_kind(CLOUD) if not topic.endswith(VIEW_CLOUD)]
     found = {_name_for(topic, clouds): topic for topic in clouds}
     if len(found) < len(clouds):
-        raise InputError(f"cannot tell the vehicles apart in {', '.join(clouds)}; set each one's points_topic in a config file")
+        raise InputError(
+            f"cannot tell the vehicles apart in {', '.join(clouds)}; set each one's "
+            "points_topic in a config file"
+        )
     if unknown := config.vehicles.keys() - found.keys() if found else None:
-        raise InputError(f"the config names {min(unknown)}, but the bag's vehicles are {', '.join(found)}")
+        raise InputError(
+            f"the config names {min(unknown)}, but the bag's vehicles are {', '.join(found)}"
+        )
     return dict(sorted(found.items(), key=lambda item: item[0] != "ego"))
 
 
@@ -104,24 +117,41 @@ def _pose_topic(bag: Bag, name: str, clouds: dict[str, str]) -> str | None:
         return len(os.path.commonprefix([topic.split("/"), clouds[other].split("/")]))
 
     def mine(topic: str) -> bool:
-        nearest = all(shared(topic, name) > shared(topic, other) for other in clouds if other != name)
+        nearest = all(
+            shared(topic, name) > shared(topic, other) for other in clouds if other != name
+        )
         return "goal" not in topic and (nearest or name in topic.split("/"))
 
     for kind in (ODOMETRY, POSE):
         topics = list(filter(mine, bag.of_kind(kind)))
-        topics = [t for t in topics if t == f"/{name}/odom"] or [t for t in topics if name in t.split("/")] or topics
+        topics = (
+            [t for t in topics if t == f"/{name}/odom"]
+            or [t for t in topics if name in t.split("/")]
+            or topics
+        )
         if len(topics) > 1:
-            raise InputError(f"{name}'s poses could be on {' or '.join(topics)}; set its pose_topic in a config file")
+            raise InputError(
+                f"{name}'s poses could be on {' or '.join(topics)}; set its pose_topic in a "
+                "config file"
+            )
         if topics:
             return topics[0]
     return None
 
 
-def _agent(bag: Bag, tree: TransformTree, config: Config, name: str, clouds: dict[str, str]) -> VehicleSettings:
+def _agent(
+    bag: Bag, tree: TransformTree, config: Config, name: str, clouds: dict[str, str]
+) -> VehicleSettings:
     topic, alone = clouds[name], len(clouds) == 1
     if bag.topics.get(topic) != CLOUD:
-        raise InputError(f"the bag has no clouds on {topic}; it has them on: {', '.join(bag.of_kind(CLOUD)) or 'no topic'}")
-    found: dict[str, Any] = {"points_topic": topic, "role": "roadside" if name.startswith("rsu") else "planner"}
+        raise InputError(
+            f"the bag has no clouds on {topic}; it has them on: "
+            f"{', '.join(bag.of_kind(CLOUD)) or 'no topic'}"
+        )
+    found: dict[str, Any] = {
+        "points_topic": topic,
+        "role": "roadside" if name.startswith("rsu") else "planner",
+    }
     given, cloud = config.for_vehicle(name), bag.first(topic).message().header
     if given.fixed_pose:
         return config.for_vehicle(name, **found)
@@ -136,9 +166,16 @@ def _agent(bag: Bag, tree: TransformTree, config: Config, name: str, clouds: dic
     frame = first.header.frame_id.lstrip("/") if first else ""
     if first and (frame == given.map_frame or not in_tree):
         if frame != given.map_frame and not (alone and frame):
-            raise InputError(f"{name}'s poses are in {frame!r}, not in the shared frame {given.map_frame!r}; if the vehicles do share it, set map_frame")
+            raise InputError(
+                f"{name}'s poses are in {frame!r}, not in the shared frame "
+                f"{given.map_frame!r}; if the vehicles do share it, set map_frame"
+            )
         base = getattr(first, "child_frame_id", "").lstrip("/") or tree.rigid_root(sensor)
-        found |= {"pose_topic": pose_topic, "pose_source": "pose" if bag.topics[pose_topic or ""] == POSE else "odometry", "map_frame": frame}
+        found |= {
+            "pose_topic": pose_topic,
+            "pose_source": "pose" if bag.topics[pose_topic or ""] == POSE else "odometry",
+            "map_frame": frame,
+        }
     elif in_tree:
         base = given.base_frame or tree.rigid_root(sensor)
         if base == given.map_frame:
@@ -148,7 +185,8 @@ def _agent(bag: Bag, tree: TransformTree, config: Config, name: str, clouds: dic
         found |= {"pose_source": "tf", "base_frame": base}
     else:
         raise InputError(
-            f"the bag has no poses for {topic}: no Odometry or PoseStamped, and no TF from {given.map_frame!r} "
+            f"the bag has no poses for {topic}: no Odometry or PoseStamped, and no TF from "
+            f"{given.map_frame!r} "
             f"to {sensor!r}. For a fixed sensor, give --fixed-pose X Y Z ROLL PITCH YAW"
         )
     mount = tree.lookup(base, sensor, seconds(cloud.stamp))

@@ -33,8 +33,12 @@ class _Reader:
             if bag.topics.get(LABELS_TOPIC) != MARKERS:
                 raise InputError(f"{path} has no labels: a MarkerArray of cubes on {LABELS_TOPIC}")
             self.tree = TransformTree(bag)
-            self.agents = {agent.points_topic: agent for agent in find_agents(bag, self.tree, Config())}
-            self.tracks = {a.pose_topic: PoseBuffer(math.inf) for a in self.agents.values() if a.pose_topic}
+            self.agents = {
+                agent.points_topic: agent for agent in find_agents(bag, self.tree, Config())
+            }
+            self.tracks = {
+                a.pose_topic: PoseBuffer(math.inf) for a in self.agents.values() if a.pose_topic
+            }
             for record in bag.read(self.tracks):
                 message = record.message()
                 self.tracks[record.topic].add(seconds(message.header.stamp), pose_of(message))
@@ -58,16 +62,28 @@ class _Reader:
             agent = self.agents[record.topic]
             pose = self._pose(agent, seconds(message.header.stamp))
             if pose is not None:
-                points = poses.move_cloud(poses.from_euler(agent.mount or [0] * 6), CloudReader().from_message(message))
-                views[record.topic] = View(agent.name, pose, points, roadside=agent.role == "roadside")
+                points = poses.move_cloud(
+                    poses.from_euler(agent.mount or [0] * 6), CloudReader().from_message(message)
+                )
+                views[record.topic] = View(
+                    agent.name, pose, points, roadside=agent.role == "roadside"
+                )
         if not views:
             raise InputError(f"{self.path} has labels at {time:.2f} s, but no cloud with a pose")
         placed = [(pose_of(cube), cube.scale) for cube in cubes]
-        boxes = [[*pose[:3, 3], size.x, size.y, size.z, poses.heading(pose)] for pose, size in placed]
+        boxes = [
+            [*pose[:3, 3], size.x, size.y, size.z, poses.heading(pose)] for pose, size in placed
+        ]
         classes = [PEDESTRIAN if cube.ns == "pedestrian" else VEHICLE for cube in cubes]
-        labels = Labels(np.reshape(boxes, (-1, 7)), np.array([cube.id for cube in cubes], int), np.array(classes, int))
+        labels = Labels(
+            np.reshape(boxes, (-1, 7)),
+            np.array([cube.id for cube in cubes], int),
+            np.array(classes, int),
+        )
         trucks = frozenset(cube.id for cube in cubes if cube.ns == "truck")
-        return Frame(time, [views[topic] for topic in self.agents if topic in views], labels, trucks)
+        return Frame(
+            time, [views[topic] for topic in self.agents if topic in views], labels, trucks
+        )
 
 
 def read_clip(path: Path) -> Clip:

@@ -66,19 +66,29 @@ class Bag:
             raise McapError("it has no index; `mcap recover` rebuilds one")
         for number in summary.statistics.channel_message_counts:
             channel = summary.channels[number]
-            package, *_, name = summary.schemas[channel.schema_id].name.split("/") if channel.schema_id else "??"
+            package, *_, name = (
+                summary.schemas[channel.schema_id].name.split("/")
+                if channel.schema_id
+                else ["?", "?"]
+            )
             self.topics[channel.topic] = f"{package}/msg/{name}"
             if channel.message_encoding == "ros1":
                 self._ros1_topics.add(channel.topic)
         self._names = {_absolute(topic): topic for topic in self.topics}
         self.topics = {_absolute(topic): kind for topic, kind in self.topics.items()}
         self._ros1_topics = set(map(_absolute, self._ros1_topics))
-        self.start, self.end = summary.statistics.message_start_time / 1e9, summary.statistics.message_end_time / 1e9
+        self.start, self.end = (
+            summary.statistics.message_start_time / 1e9,
+            summary.statistics.message_end_time / 1e9,
+        )
 
     def _open_rosbag(self) -> None:
         ros1 = self.path.suffix == ".bag"
-        self._reader: Any = self._stack.enter_context(rosbag1.Reader(self.path) if ros1 else rosbag2.Reader(self.path))  # type: ignore[arg-type]
-        self.topics = {_absolute(c.topic): c.msgtype for c in self._reader.connections if c.msgcount}
+        self._reader: Any = rosbag1.Reader(self.path) if ros1 else rosbag2.Reader(self.path)
+        self._stack.enter_context(self._reader)
+        self.topics = {
+            _absolute(c.topic): c.msgtype for c in self._reader.connections if c.msgcount
+        }
         self._ros1_topics = set(self.topics) if ros1 else set()
         self.start, self.end = self._reader.start_time / 1e9, self._reader.end_time / 1e9
 
@@ -91,21 +101,28 @@ class Bag:
     def of_kind(self, *kinds: str) -> list[str]:
         return sorted(topic for topic, kind in self.topics.items() if kind in kinds)
 
-    def read(self, topics: Collection[str], start: float | None = None, stop: float | None = None) -> Iterator[Record]:
+    def read(
+        self, topics: Collection[str], start: float | None = None, stop: float | None = None
+    ) -> Iterator[Record]:
         """In recorded order."""
         if not topics:
             return
         begin, end = (None if time is None else max(round(time * 1e9), 0) for time in (start, stop))
         if self.path.suffix == ".mcap":
             found = self._mcap.iter_messages([self._names[topic] for topic in topics], begin, end)
-            rows = ((channel.topic, message.log_time, message.data) for _, channel, message in found)
+            rows = (
+                (channel.topic, message.log_time, message.data) for _, channel, message in found
+            )
         else:
             connections = [c for c in self._reader.connections if _absolute(c.topic) in topics]
-            rows = ((c.topic, time, data) for c, time, data in self._reader.messages(connections, begin, end))
+            rows = (
+                (c.topic, time, data)
+                for c, time, data in self._reader.messages(connections, begin, end)
+            )
         for name, time, data in rows:
             topic = _absolute(name)
             if topic in self._ros1_topics:
-                data = all_types().ros1_to_cdr(data, self.topics[topic])
+                data = bytes(all_types().ros1_to_cdr(data, self.topics[topic]))
             yield Record(topic, self.topics[topic], time / 1e9, bytes(data))
 
     def first(self, topic: str) -> Record:

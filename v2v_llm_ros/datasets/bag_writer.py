@@ -37,7 +37,9 @@ class BagWriter:
 
     def write_raw(self, topic: str, kind: str, stamp: float, data: bytes | memoryview) -> None:
         if topic not in self._connections:
-            self._connections[topic] = self._writer.add_connection(topic, kind, typestore=self._types)
+            self._connections[topic] = self._writer.add_connection(
+                topic, kind, typestore=self._types
+            )
         self._writer.write(self._connections[topic], round(stamp * 1e6) * 1000, data)
 
     def write(self, topic: str, stamp: float, message: Any) -> None:
@@ -46,7 +48,9 @@ class BagWriter:
 
 
 @contextmanager
-def new_bag(path: Path, storage: Storage = "mcap", types: Typestore | None = None) -> Iterator[BagWriter]:
+def new_bag(
+    path: Path, storage: Storage = "mcap", types: Typestore | None = None
+) -> Iterator[BagWriter]:
     """`humble` is SQLite with the older metadata. The bag appears at `path` only once complete."""
     if path.exists():
         raise InputError(f"{path} exists already; choose another name, or remove it")
@@ -54,7 +58,9 @@ def new_bag(path: Path, storage: Storage = "mcap", types: Typestore | None = Non
     with tempfile.TemporaryDirectory(prefix=".writing-", dir=path.parent) as scratch:
         plugin = StoragePlugin.MCAP if storage == "mcap" else StoragePlugin.SQLITE3
         partial = Path(scratch, path.name)
-        with Writer(partial, version=8 if storage == "humble" else 9, storage_plugin=plugin) as writer:
+        with Writer(
+            partial, version=8 if storage == "humble" else 9, storage_plugin=plugin
+        ) as writer:
             writer.custom_data.update(FORMAT)
             yield BagWriter(writer, types or standard_types())
         partial.rename(path)
@@ -62,7 +68,8 @@ def new_bag(path: Path, storage: Storage = "mcap", types: Typestore | None = Non
 
 def make(kind: str, **fields: Any) -> Any:
     """A standard message; fields that are not given are zero or empty."""
-    for name, (form, detail) in standard_types().fielddefs[kind][1]:
+    definition: Any = standard_types().fielddefs[kind][1]
+    for name, (form, detail) in definition:
         if name in fields:
             continue
         if form.name == "NAME":
@@ -70,8 +77,8 @@ def make(kind: str, **fields: Any) -> Any:
         elif form.name == "BASE":
             fields[name] = "" if detail[0] == "string" else 0
         else:
-            (item_form, item), length = detail  # type: ignore[misc]
-            fields[name] = np.zeros(length, item[0]) if item_form.name == "BASE" else []  # type: ignore[union-attr]
+            (item_form, item), length = detail
+            fields[name] = np.zeros(length, item[0]) if item_form.name == "BASE" else []
     return standard_types().types[kind](**fields)
 
 
@@ -81,7 +88,11 @@ def _blank(kind: str) -> Any:
 
 
 def header(stamp: float, frame: str) -> Any:
-    return make("std_msgs/msg/Header", stamp=make("builtin_interfaces/msg/Time", **split_stamp(stamp)), frame_id=frame)
+    return make(
+        "std_msgs/msg/Header",
+        stamp=make("builtin_interfaces/msg/Time", **split_stamp(stamp)),
+        frame_id=frame,
+    )
 
 
 def _geometry(kind: str, values: Iterable[float]) -> Any:
@@ -90,28 +101,56 @@ def _geometry(kind: str, values: Iterable[float]) -> Any:
 
 def pose_message(pose: np.ndarray) -> Any:
     values = poses.to_quaternion(pose)
-    return make("geometry_msgs/msg/Pose", position=_geometry("Point", values[:3]), orientation=_geometry("Quaternion", values[3:]))
+    return make(
+        "geometry_msgs/msg/Pose",
+        position=_geometry("Point", values[:3]),
+        orientation=_geometry("Quaternion", values[3:]),
+    )
 
 
 def odometry_message(stamp: float, frame: str, child: str, pose: np.ndarray) -> Any:
     with_covariance = make("geometry_msgs/msg/PoseWithCovariance", pose=pose_message(pose))
-    return make("nav_msgs/msg/Odometry", header=header(stamp, frame), child_frame_id=child, pose=with_covariance)
+    return make(
+        "nav_msgs/msg/Odometry",
+        header=header(stamp, frame),
+        child_frame_id=child,
+        pose=with_covariance,
+    )
 
 
 def transform_message(stamp: float, frame: str, child: str, pose: np.ndarray) -> Any:
     values = poses.to_quaternion(pose)
-    transform = make("geometry_msgs/msg/Transform", translation=_geometry("Vector3", values[:3]), rotation=_geometry("Quaternion", values[3:]))
-    return make("geometry_msgs/msg/TransformStamped", header=header(stamp, frame), child_frame_id=child, transform=transform)
+    transform = make(
+        "geometry_msgs/msg/Transform",
+        translation=_geometry("Vector3", values[:3]),
+        rotation=_geometry("Quaternion", values[3:]),
+    )
+    return make(
+        "geometry_msgs/msg/TransformStamped",
+        header=header(stamp, frame),
+        child_frame_id=child,
+        transform=transform,
+    )
 
 
 def cloud_message(stamp: float, frame: str, points: np.ndarray) -> Any:
     names = ("x", "y", "z", "intensity")[: points.shape[1]]
-    fields = [make("sensor_msgs/msg/PointField", name=name, offset=4 * k, datatype=_FLOAT32, count=1) for k, name in enumerate(names)]
+    fields = [
+        make("sensor_msgs/msg/PointField", name=name, offset=4 * k, datatype=_FLOAT32, count=1)
+        for k, name in enumerate(names)
+    ]
     data = np.ascontiguousarray(points, "<f4").view(np.uint8).ravel()
     return make(
-        "sensor_msgs/msg/PointCloud2", header=header(stamp, frame), height=1, width=len(points),
-        fields=fields, point_step=4 * len(names), row_step=len(data), data=data, is_dense=True,
-    )  # fmt: skip
+        "sensor_msgs/msg/PointCloud2",
+        header=header(stamp, frame),
+        height=1,
+        width=len(points),
+        fields=fields,
+        point_step=4 * len(names),
+        row_step=len(data),
+        data=data,
+        is_dense=True,
+    )
 
 
 def _labels_message(frame: Frame) -> Any:
@@ -123,12 +162,17 @@ def _labels_message(frame: Frame) -> Any:
     }
     markers = [
         make(
-            "visualization_msgs/msg/Marker", **shared, id=int(number), scale=_geometry("Vector3", box[3:6]),
+            "visualization_msgs/msg/Marker",
+            **shared,
+            id=int(number),
+            scale=_geometry("Vector3", box[3:6]),
             ns="truck" if number in frame.trucks else CLASSES[kind],
             pose=pose_message(poses.from_euler([*box[:3], 0, 0, box[6]])),
         )
-        for box, number, kind in zip(frame.labels.boxes, frame.labels.ids, frame.labels.classes, strict=True)
-    ]  # fmt: skip
+        for box, number, kind in zip(
+            frame.labels.boxes, frame.labels.ids, frame.labels.classes, strict=True
+        )
+    ]
     return make("visualization_msgs/msg/MarkerArray", markers=markers)
 
 
@@ -147,4 +191,8 @@ def write_frames(path: Path, frames: Iterable[Frame], storage: Storage = "mcap")
             bag.write(LABELS_TOPIC, frame.stamp, _labels_message(frame))
             for view in frame.views:
                 assert view.points is not None
-                bag.write(f"/{view.name}/points", frame.stamp, cloud_message(frame.stamp, f"{view.name}/lidar", view.points))
+                bag.write(
+                    f"/{view.name}/points",
+                    frame.stamp,
+                    cloud_message(frame.stamp, f"{view.name}/lidar", view.points),
+                )

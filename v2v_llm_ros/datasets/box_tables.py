@@ -20,14 +20,21 @@ def _table(folder: Path, stem: str, columns: list[str], optional: str = "") -> n
     if path is None:
         return None
     try:
-        table = np.genfromtxt(path, delimiter=",", names=True, case_sensitive="lower", encoding="utf-8-sig", ndmin=1)
+        table = np.genfromtxt(
+            path, delimiter=",", names=True, case_sensitive="lower", encoding="utf-8-sig", ndmin=1
+        )
         names = table.dtype.names or ()
         extra = table[optional] if optional in names else np.zeros(len(table))
         rows = np.column_stack([*(table[name] for name in columns), extra])
     except (ValueError, IndexError) as error:
-        raise InputError(f"{path} needs the comma-separated columns {', '.join(columns)}: {error}") from error
+        raise InputError(
+            f"{path} needs the comma-separated columns {', '.join(columns)}: {error}"
+        ) from error
     if not np.isfinite(rows).all():
-        raise InputError(f"{path}: row {np.isfinite(rows).all(axis=1).argmin() + 1} has a value that is not a number")
+        raise InputError(
+            f"{path}: row {np.isfinite(rows).all(axis=1).argmin() + 1} has a value that is "
+            "not a number"
+        )
     return rows
 
 
@@ -38,7 +45,9 @@ def read_clip(folder: Path) -> Clip:
     track = _table(folder, "poses", ["frame", *_POSE])
     if labels is None or (found is None and track is None):
         raise InputError(f"{folder} needs labels.csv, and detections.csv or poses.csv")
-    placed = {} if track is None else {int(row[0]): poses.from_quaternion(row[1:8]) for row in track}
+    placed = (
+        {} if track is None else {int(row[0]): poses.from_quaternion(row[1:8]) for row in track}
+    )
     agents = [0] if found is None else sorted({0, *found[:, 1].astype(int)})
     last = int(max(table[:, 0].max(initial=0) for table in (labels, found) if table is not None))
     frames = []
@@ -49,6 +58,15 @@ def read_clip(folder: Path) -> Clip:
         if found is not None:
             rows = found[found[:, 0] == number]
             rows[:, 10] = rows[:, 10] >= 2
-            views = [View(f"cav{k}" if k else "ego", pose, detections=Detections.from_rows(rows[rows[:, 1] == k, 2:])) for k in agents]
-        frames.append(Frame(number * FRAME_PERIOD, views, truth if pose is None else truth.moved(pose)))
+            views = [
+                View(
+                    f"cav{k}" if k else "ego",
+                    pose,
+                    detections=Detections.from_rows(rows[rows[:, 1] == k, 2:]),
+                )
+                for k in agents
+            ]
+        frames.append(
+            Frame(number * FRAME_PERIOD, views, truth if pose is None else truth.moved(pose))
+        )
     return Clip(folder.name, frames)

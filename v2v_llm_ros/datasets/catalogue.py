@@ -23,7 +23,11 @@ def _clips_under(path: Path, depth: int) -> list[Clip]:
         return released_features.read_clips(path)
     if scenario_folders.agent_folders(path):
         return [scenario_folders.read_clip(path)]
-    return [clip for child in sorted(path.iterdir()) for clip in _clips_under(child, depth - 1)] if depth else []
+    return (
+        [clip for child in sorted(path.iterdir()) for clip in _clips_under(child, depth - 1)]
+        if depth
+        else []
+    )
 
 
 def find_clips(path: Path) -> list[Clip]:
@@ -39,7 +43,12 @@ def find_clips(path: Path) -> list[Clip]:
 def without_test_clips(path: Path) -> list[Clip]:
     """Drops, and says so, any clip that is also in a `test` split."""
     path = path.resolve()
-    held = {child.name for root in (path, path.parent) for child in (root / "test").glob("*") if len(child.name) > 8}
+    held = {
+        child.name
+        for root in (path, path.parent)
+        for child in (root / "test").glob("*")
+        if len(child.name) > 8
+    }
     splits = [path / "train"] if (path / "train").is_dir() else [path]
     kept = []
     for clip in (clip for split in splits for clip in find_clips(split)):

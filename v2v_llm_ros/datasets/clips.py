@@ -64,4 +64,6 @@ class Clip:
         return any(view.points is not None for view in self.frames[0].views)
 
     def part(self, start: int, stop: int) -> "Clip":
-        return replace(self, frames=LazyFrames(stop - start, lambda index: self.frames[start + index]))
+        return replace(
+            self, frames=LazyFrames(stop - start, lambda index: self.frames[start + index])
+        )

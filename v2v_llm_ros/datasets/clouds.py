@@ -12,7 +12,17 @@ from pypcd4 import PointCloud
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.limits import MAX_POINTS
 
-FIELD_TYPES = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 8: "f8"}  # PointField's
+log = logging.getLogger(__name__)
+FIELD_TYPES = {
+    1: "i1",
+    2: "u1",
+    3: "i2",
+    4: "u2",
+    5: "i4",
+    6: "u4",
+    7: "f4",
+    8: "f8",
+}  # PointField's
 INTENSITY_FIELDS = ("intensity", "reflectivity", "reflectance", "i", "rgb", "rgba")
 
 
@@ -27,25 +37,40 @@ def view_message(cloud: Any) -> np.ndarray:
     row = cloud.width * cloud.point_step
     row_step = max(cloud.row_step, row) if cloud.height > 1 else row
     if len(cloud.data) < row_step * (cloud.height - 1) + row:
-        raise InputError(f"the cloud has {len(cloud.data)} bytes, too few for {cloud.height} x {cloud.width} points of {cloud.point_step}")
-    fields = {field.name: field for field in cloud.fields if field.datatype in FIELD_TYPES and field.name}
+        raise InputError(
+            f"the cloud has {len(cloud.data)} bytes, too few for {cloud.height} x "
+            f"{cloud.width} points of {cloud.point_step}"
+        )
+    fields = {
+        field.name: field for field in cloud.fields if field.datatype in FIELD_TYPES and field.name
+    }
     order = ">" if cloud.is_bigendian else "<"
     try:
-        layout = np.dtype({
-            "names": list(fields),
-            "formats": [order + FIELD_TYPES[field.datatype] for field in fields.values()],
-            "offsets": [field.offset for field in fields.values()],
-            "itemsize": cloud.point_step,
-        })  # fmt: skip
-        return np.ndarray((cloud.height, cloud.width), layout, cloud.data, strides=(row_step, cloud.point_step))
+        layout = np.dtype(
+            {
+                "names": list(fields),
+                "formats": [order + FIELD_TYPES[field.datatype] for field in fields.values()],
+                "offsets": [field.offset for field in fields.values()],
+                "itemsize": cloud.point_step,
+            }
+        )
+        return np.ndarray(
+            (cloud.height, cloud.width), layout, cloud.data, strides=(row_step, cloud.point_step)
+        )
     except (ValueError, TypeError) as error:
-        raise InputError(f"the cloud's fields do not fit its point_step of {cloud.point_step}") from error
+        raise InputError(
+            f"the cloud's fields do not fit its point_step of {cloud.point_step}"
+        ) from error
 
 
 class CloudReader:
     """One sensor's clouds. It learns the intensity's scale, and warns once if that is unclear."""
 
-    def __init__(self, intensity_max: float = 0.0, warn: Callable[[str], Any] = logging.getLogger(__name__).warning) -> None:
+    def __init__(
+        self,
+        intensity_max: float = 0.0,
+        warn: Callable[[str], Any] = log.warning,
+    ) -> None:
         self._given, self._scale, self._warn, self._warned = intensity_max, 1.0, warn, False
 
     def _warn_once(self, message: str) -> None:
@@ -55,7 +80,9 @@ class CloudReader:
 
     def _intensity(self, name: str | None, table: np.ndarray) -> np.ndarray | float:
         if name is None:
-            self._warn_once("the cloud has no intensity field, so zero is used and intensity_max has no effect")
+            self._warn_once(
+                "the cloud has no intensity field, so zero is used and intensity_max has no effect"
+            )
             return 0.0
         values = table[name]
         if name.lower() in ("rgb", "rgba"):  # red, of a colour packed into four bytes
@@ -65,25 +92,36 @@ class CloudReader:
         whole = values.dtype.kind != "f"
         values = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
         top = values.max(initial=0)
-        self._scale = max(self._scale, 65535.0 if top > 256 else 255.0 if whole or top > 1.5 else 1.0)
+        self._scale = max(
+            self._scale, 65535.0 if top > 256 else 255.0 if whole or top > 1.5 else 1.0
+        )
         if not self._given and (256 < top < 16384 or top > 65535 or values.min(initial=0) < 0):
-            self._warn_once(f"intensity reaches {top:g}, which fits none of 0-1, 0-255 and 16 bits; set intensity_max")
+            self._warn_once(
+                f"intensity reaches {top:g}, which fits none of 0-1, 0-255 and 16 bits; set "
+                "intensity_max"
+            )
         return (values / np.float32(self._given or self._scale)).clip(0, 1)
 
     def from_table(self, table: np.ndarray) -> np.ndarray:
         """Missed returns, whether NaN, infinite or at the origin, are left out."""
         names = {name.lower(): name for name in table.dtype.names or ()}
         if not {"x", "y", "z"} <= names.keys():
-            raise InputError(f"the cloud needs x, y and z fields, but has {', '.join(names) or 'none'}")
+            raise InputError(
+                f"the cloud needs x, y and z fields, but has {', '.join(names) or 'none'}"
+            )
         columns = np.empty((4, *table.shape), np.float32)
         with np.errstate(over="ignore", invalid="ignore"):
             for row, axis in enumerate("xyz"):
                 columns[row] = table[names[axis]]
-            columns[3] = self._intensity(next((names[n] for n in INTENSITY_FIELDS if n in names), None), table)
+            columns[3] = self._intensity(
+                next((names[n] for n in INTENSITY_FIELDS if n in names), None), table
+            )
             columns = columns.reshape(4, -1)
             size = np.abs(columns[:3]).sum(axis=0)
         returned = (size > 0) & (size < np.inf)
-        return np.stack(columns if returned.all() else columns.compress(returned, axis=1), axis=1)
+        return np.column_stack(
+            [*(columns if returned.all() else columns.compress(returned, axis=1))]
+        )
 
     def from_message(self, cloud: Any) -> np.ndarray:
         return self.from_table(view_message(cloud))
@@ -95,10 +133,16 @@ class CloudReader:
         try:
             if path.suffix.lower() == ".bin":
                 check_size(path.stat().st_size // 16)
-                return self.from_table(np.frombuffer(path.read_bytes(), [(n, "<f4") for n in ("x", "y", "z", "i")]))
+                return self.from_table(
+                    np.frombuffer(path.read_bytes(), [(n, "<f4") for n in ("x", "y", "z", "i")])
+                )
             cloud = PointCloud.from_path(path)
             if cloud.pc_data.size != cloud.metadata.points:
-                raise ValueError(f"it declares {cloud.metadata.points} points but holds {cloud.pc_data.size}")
+                raise ValueError(
+                    f"it declares {cloud.metadata.points} points but holds {cloud.pc_data.size}"
+                )
             return self.from_table(np.atleast_1d(cloud.pc_data))
         except (OSError, ValueError, RuntimeError, TypeError, LookupError, struct.error) as error:
-            raise InputError(f"cannot read the cloud {path}: {' '.join(str(error).split())[:200]}") from error
+            raise InputError(
+                f"cannot read the cloud {path}: {' '.join(str(error).split())[:200]}"
+            ) from error

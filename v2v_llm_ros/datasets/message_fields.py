@@ -6,8 +6,16 @@ import numpy as np
 
 from v2v_llm_ros.geometry import poses
 
-CLOUD, ODOMETRY, POSE = "sensor_msgs/msg/PointCloud2", "nav_msgs/msg/Odometry", "geometry_msgs/msg/PoseStamped"
-TF, MARKERS, FEATURES = "tf2_msgs/msg/TFMessage", "visualization_msgs/msg/MarkerArray", "v2v_llm_ros/msg/SceneFeatures"
+CLOUD, ODOMETRY, POSE = (
+    "sensor_msgs/msg/PointCloud2",
+    "nav_msgs/msg/Odometry",
+    "geometry_msgs/msg/PoseStamped",
+)
+TF, MARKERS, FEATURES = (
+    "tf2_msgs/msg/TFMessage",
+    "visualization_msgs/msg/MarkerArray",
+    "v2v_llm_ros/msg/SceneFeatures",
+)
 
 
 def seconds(stamp: Any) -> float:
@@ -21,7 +29,9 @@ def split_stamp(stamp: float) -> dict[str, int]:
 
 
 def _matrix(position: Any, turn: Any) -> np.ndarray:
-    return poses.from_quaternion([position.x, position.y, position.z, turn.x, turn.y, turn.z, turn.w])
+    return poses.from_quaternion(
+        [position.x, position.y, position.z, turn.x, turn.y, turn.z, turn.w]
+    )
 
 
 def pose_of(message: Any) -> np.ndarray:

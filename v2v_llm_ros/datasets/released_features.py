@@ -20,7 +20,9 @@ _TRAIN = (
     293, 111, 183, 177, 275, 286, 229, 120, 168, 450, 135, 143, 149, 165, 151, 108,
 )  # fmt: skip
 CLIP_LENGTHS = {sum(lengths): lengths for lengths in (_TEST, _TRAIN)}
-LEAKED_CLIP = "2022-03-15-09-54-40_0"  # how the name of the clip in both splits ends; it is the first
+LEAKED_CLIP = (
+    "2022-03-15-09-54-40_0"  # how the name of the clip in both splits ends; it is the first
+)
 
 
 def boxes_from_corners(corners: np.ndarray) -> np.ndarray:
@@ -43,11 +45,25 @@ def _read_frame(folder: Path, numbers: list[str], index: int) -> Frame:
     for agent, name in AGENTS.items():
         to_ego = load(agent, "transformation_matrix").reshape(4, 4)
         scores = load(agent, "pred_score").ravel().astype(float)
-        found = Detections(boxes_from_corners(load(agent, "pred")), scores, np.zeros(len(scores), int))
+        found = Detections(
+            boxes_from_corners(load(agent, "pred")), scores, np.zeros(len(scores), int)
+        )
         maps = None
         if (folder / "co_llm" / agent).is_dir():
-            maps = np.concatenate([load(f"co_llm/{agent}", f"{kind}_map")[0] for kind in ("regression", "classification")])
-        views.append(View(name, ego_pose @ to_ego, detections=found.moved(poses.inverse(to_ego)), head_maps=maps))
+            maps = np.concatenate(
+                [
+                    load(f"co_llm/{agent}", f"{kind}_map")[0]
+                    for kind in ("regression", "classification")
+                ]
+            )
+        views.append(
+            View(
+                name,
+                ego_pose @ to_ego,
+                detections=found.moved(poses.inverse(to_ego)),
+                head_maps=maps,
+            )
+        )
     boxes = boxes_from_corners(load("", "gt"))
     labels = Labels(boxes, load("", "gt_object_id").ravel().astype(int), np.zeros(len(boxes), int))
     return Frame(START + index * FRAME_PERIOD, views, labels.moved(ego_pose))

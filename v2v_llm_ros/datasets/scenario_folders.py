@@ -1,4 +1,4 @@
-"""V2V4Real, OPV2V, V2XSet and V2X-Real: a folder a clip, a subfolder an agent, two files a frame."""
+"""V2V4Real, OPV2V, V2XSet and V2X-Real: a folder for each clip, and in it for each agent."""
 
 import re
 from functools import partial
@@ -17,16 +17,26 @@ from v2v_llm_ros.geometry.boxes import PEDESTRIAN, VEHICLE, Labels, iou, move_bo
 MIRROR = np.diag([1.0, -1, 1, 1])
 SAME_OBJECT_IOU = 0.3
 UNASSOCIATED = 1_000_000  # spaces out the ids that only one agent's labels use
-_PEOPLE = {"child", "roadworker", "pedestrian", "scooter", "scooterrider", "motorcycle", "motorcylerider", "bicyclerider"}
+_PEOPLE = {
+    "child",
+    "roadworker",
+    "pedestrian",
+    "scooter",
+    "scooterrider",
+    "motorcycle",
+    "motorcylerider",
+    "bicyclerider",
+}
 _TRUCKS = {"truck", "van", "trashcan", "concretetruck", "bus"}
 
 
 def agent_folders(clip: Path) -> list[Path]:
     """Vehicles in string order, so that the first is the ego; then roadside units."""
     found = [
-        child for child in clip.iterdir()
+        child
+        for child in clip.iterdir()
         if re.fullmatch(r"-?\d+", child.name) and any(child.glob("[0-9]*.yaml"))
-    ]  # fmt: skip
+    ]
     return sorted(found, key=lambda folder: (folder.name.startswith("-"), folder.name))
 
 
@@ -62,7 +72,12 @@ def _merged(known: Labels, more: Labels) -> Labels:
     """The earlier agent's copy of an object wins, whether they share its id or only its place."""
     overlapping = (iou(more.boxes, known.boxes) > SAME_OBJECT_IOU).any(axis=1)
     more = more[~np.isin(more.ids, known.ids) & ~overlapping]
-    return Labels(*(np.concatenate([getattr(part, name) for part in (known, more)]) for name in ("boxes", "ids", "classes")))
+    return Labels(
+        *(
+            np.concatenate([getattr(part, name) for part in (known, more)])
+            for name in ("boxes", "ids", "classes")
+        )
+    )
 
 
 def _read_frame(agents: list[Path], stems: list[str], index: int) -> Frame:
@@ -75,7 +90,9 @@ def _read_frame(agents: list[Path], stems: list[str], index: int) -> Frame:
         record, binary = read_yaml(path), path.with_suffix(".bin").exists()
         points = CloudReader().from_file(path.with_suffix(".bin" if binary else ".pcd"))
         try:
-            pose = to_map = _lidar_pose(record["lidar_pose"])  # V2V4Real's boxes are in the LiDAR's frame
+            pose = to_map = _lidar_pose(
+                record["lidar_pose"]
+            )  # V2V4Real's boxes are in the LiDAR's frame
             if binary:  # V2X-Real
                 to_map, points[:, 3] = np.eye(4), 0
             elif np.ndim(record["lidar_pose"]) == 1:  # OPV2V and V2XSet are left-handed
@@ -97,5 +114,5 @@ def read_clip(folder: Path) -> Clip:
     if not stems:
         raise InputError(f"{agents[0]} has no frames named like 000000.yaml")
     first = read_yaml(agents[0] / f"{stems[0]}.yaml")
-    v2v4real = isinstance(first, dict) and np.ndim(first.get("lidar_pose")) == 2
+    v2v4real = isinstance(first, dict) and np.ndim(first.get("lidar_pose", 0)) == 2
     return Clip(folder.name, LazyFrames(len(stems), partial(_read_frame, agents, stems)), v2v4real)

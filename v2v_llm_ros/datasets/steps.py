@@ -47,12 +47,16 @@ def _step(line: _Line) -> Step:
         raise InputError("some agents have a pose and some do not; give one for all, or for none")
     features = [
         Features(
-            agent.id, line.stamp, poses.from_quaternion(agent.pose) if agent.pose else None,
+            agent.id,
+            line.stamp,
+            poses.from_quaternion(agent.pose) if agent.pose else None,
             Detections.from_rows(np.array([[*box, 0][:9] for box in agent.boxes])),
         )
         for agent in line.agents
-    ]  # fmt: skip
-    return Step(line.stamp, features, [(question.asker, question.text) for question in line.questions])
+    ]
+    return Step(
+        line.stamp, features, [(question.asker, question.text) for question in line.questions]
+    )
 
 
 def read_steps(lines: Iterable[bytes], name: str) -> Iterator[Step]:
@@ -61,5 +65,9 @@ def read_steps(lines: Iterable[bytes], name: str) -> Iterator[Step]:
             if decoded := text.decode("utf-8-sig").strip():
                 yield _step(validated(_Line, json.loads(decoded), "in the step"))
         except (ValueError, RecursionError) as error:
-            cause = error if isinstance(error, InputError) else f"it is not one JSON object in UTF-8 ({error})"
+            cause = (
+                error
+                if isinstance(error, InputError)
+                else f"it is not one JSON object in UTF-8 ({error})"
+            )
             raise InputError(f"{name}, line {number}: {cause}") from error

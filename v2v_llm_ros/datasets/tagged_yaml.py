@@ -39,7 +39,9 @@ for _core in ("core", "_core"):
     _Loader.add_constructor(f"{_TAG}object/apply:numpy.{_core}.multiarray.scalar", _scalar)
 _Loader.add_constructor(f"{_TAG}object/apply:numpy.dtype", _dtype)
 _Loader.add_constructor(f"{_TAG}name:numpy.ndarray", lambda loader, node: None)
-_Loader.add_constructor(f"{_TAG}tuple", lambda loader, node: tuple(loader.construct_sequence(node, deep=True)))
+_Loader.add_constructor(
+    f"{_TAG}tuple", lambda loader, node: tuple(loader.construct_sequence(node, deep=True))
+)
 
 
 def read_yaml(path: Path) -> Any:

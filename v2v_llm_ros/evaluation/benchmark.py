@@ -38,7 +38,9 @@ class Tally:
     """One method on one clip."""
 
     hits: np.ndarray = field(default_factory=lambda: np.zeros((4, 3)))  # of Q1 to Q4
-    plans: np.ndarray = field(default_factory=lambda: np.zeros(7))  # L2 and collisions at 1, 2, 3 s; count
+    plans: np.ndarray = field(
+        default_factory=lambda: np.zeros(7)
+    )  # L2 and collisions at 1, 2, 3 s; count
     matches: list[Matches] = field(default_factory=list)
 
 
@@ -52,24 +54,40 @@ def _collisions(exam: Exam, question: Question, plan: np.ndarray, as_published: 
         later = exam.moments[question.frame + FRAME_STRIDE * (index + 1)]
         frame = later.features[0].pose if as_published else now
         assert frame is not None
-        planned, driven = poses.move_points(poses.inverse(frame) @ now, np.array([plan[index], question.truth[index]]))[:, :2]
+        planned, driven = poses.move_points(
+            poses.inverse(frame) @ now, np.array([plan[index], question.truth[index]])
+        )[:, :2]
         boxes = later.labels.moved(poses.inverse(frame)).boxes
         others = boxes[np.hypot(*(boxes[:, :2] - driven).T) > OWN_RADIUS]
-        hit.append((scores.collides_as_published if as_published else scores.collides)(planned, yaws[index], others))
+        hit.append(
+            (scores.collides_as_published if as_published else scores.collides)(
+                planned, yaws[index], others
+            )
+        )
     return np.maximum.accumulate(hit)[1::2]
 
 
-def count_answer(tally: Tally, exam: Exam, question: Question, places: np.ndarray, as_published: bool = False) -> None:
+def count_answer(
+    tally: Tally, exam: Exam, question: Question, places: np.ndarray, as_published: bool = False
+) -> None:
     if question.number < 5:
         tally.hits[question.number - 1] += scores.hits(places, question.truth)
     elif question.frame >= WARM_UP:
-        plan = np.concatenate([places, np.zeros((WAYPOINTS, 2))])[:WAYPOINTS]  # a missing waypoint is the origin
-        tally.plans += [*scores.l2_errors(plan, question.truth), *_collisions(exam, question, plan, as_published), 1]
+        plan = np.concatenate([places, np.zeros((WAYPOINTS, 2))])[
+            :WAYPOINTS
+        ]  # a missing waypoint is the origin
+        tally.plans += [
+            *scores.l2_errors(plan, question.truth),
+            *_collisions(exam, question, plan, as_published),
+            1,
+        ]
 
 
 def _vehicle_matches(view: Viewpoint, moment: Moment) -> Matches:
     objects, labels = view.objects, moment.labels_for(0)
-    found = Detections(objects.boxes, objects.real, objects.classes)[~view.is_asker & (objects.classes == VEHICLE)]
+    found = Detections(objects.boxes, objects.real, objects.classes)[
+        ~view.is_asker & (objects.classes == VEHICLE)
+    ]
     truth = labels.boxes[labels.classes == VEHICLE]
     return match(found, truth, 0.5, np.hypot(*truth.T[:2]) < OWN_RADIUS)
 
@@ -77,15 +95,26 @@ def _vehicle_matches(view: Viewpoint, moment: Moment) -> Matches:
 def _stores(exam: Exam, ablation: Ablation) -> Iterator[dict[str, Store]]:
     """For each frame, what each asker's questions are answered from."""
     shared = Store(tracking=ablation.tracking)
-    stores: dict[str, Store] = defaultdict(lambda: shared if ablation.helpers else Store(tracking=ablation.tracking))
-    speeds = [np.hypot(*q.truth[-1]) / TIMES[-1] for frame in exam.questions for q in frame if q.number == 5]
-    for moment, arrived in zip(exam.moments, impaired(exam.moments, ablation, Random(0)), strict=True):
+    stores: dict[str, Store] = defaultdict(
+        lambda: shared if ablation.helpers else Store(tracking=ablation.tracking)
+    )
+    speeds = [
+        np.hypot(*q.truth[-1]) / TIMES[-1]
+        for frame in exam.questions
+        for q in frame
+        if q.number == 5
+    ]
+    for moment, arrived in zip(
+        exam.moments, impaired(exam.moments, ablation, Random(0)), strict=True
+    ):
         for features in arrived:
             store = stores[features.sender]
             store.add(features, moment.stamp)
             if not ablation.own_motion and speeds:
                 cruising = Motion(float(np.mean(speeds)), 0, 0, 0, 0)
-                store.sources[features.sender] = replace(store.sources[features.sender], motion=cruising)
+                store.sources[features.sender] = replace(
+                    store.sources[features.sender], motion=cruising
+                )
         yield stores
 
 
@@ -96,25 +125,35 @@ def _asked(questions: list[Question], ablation: Ablation) -> list[Question]:
 
 def sit(reasoner: Reasoner, exam: Exam, ablation: Ablation, as_published: bool = False) -> Tally:
     tally = Tally()
-    for moment, questions, stores in zip(exam.moments, exam.questions, _stores(exam, ablation), strict=True):
+    for moment, questions, stores in zip(
+        exam.moments, exam.questions, _stores(exam, ablation), strict=True
+    ):
         batches: dict[Store, list[Question]] = defaultdict(list)
         names = [features.sender for features in moment.features]
         for question in _asked(questions, ablation):
             batches[stores[names[question.asker]]].append(question)
         for store, batch in batches.items():
-            answers = Central(reasoner, store=store).answer([(names[q.asker], q.query) for q in batch], moment.stamp)
+            answers = Central(reasoner, store=store).answer(
+                [(names[q.asker], q.query) for q in batch], moment.stamp
+            )
             for question, answer in zip(batch, answers, strict=True):
                 count_answer(tally, exam, question, answer.points, as_published)
             if store is stores[names[0]]:
                 scene = store.scene(moment.stamp, names[0])
-                tally.matches.append(_vehicle_matches(reasoner.viewpoint(scene, scene.index(names[0])), moment))
+                tally.matches.append(
+                    _vehicle_matches(reasoner.viewpoint(scene, scene.index(names[0])), moment)
+                )
     return tally
 
 
-def sit_blind(plan: Callable[[Motion], np.ndarray], exam: Exam, ablation: Ablation, as_published: bool = False) -> Tally:
+def sit_blind(
+    plan: Callable[[Motion], np.ndarray], exam: Exam, ablation: Ablation, as_published: bool = False
+) -> Tally:
     """A planner that knows only its own motion."""
     tally = Tally()
-    for moment, questions, stores in zip(exam.moments, exam.questions, _stores(exam, ablation), strict=True):
+    for moment, questions, stores in zip(
+        exam.moments, exam.questions, _stores(exam, ablation), strict=True
+    ):
         for question in _asked(questions, ablation):
             if question.number == 5:
                 name = moment.features[question.asker].sender
@@ -134,4 +173,9 @@ def always_yes(exam: Exam) -> Tally:
 
 def thinned(exams: Sequence[Exam], stride: int) -> list[Exam]:
     """Every frame is still tracked, but only one in `stride` is asked about."""
-    return [replace(exam, questions=[frame * (k % stride == 0) for k, frame in enumerate(exam.questions)]) for exam in exams]
+    return [
+        replace(
+            exam, questions=[frame * (k % stride == 0) for k, frame in enumerate(exam.questions)]
+        )
+        for exam in exams
+    ]

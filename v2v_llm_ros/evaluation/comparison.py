@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -19,7 +20,7 @@ from v2v_llm_ros.reasoning.grounded import GroundedReasoner
 from v2v_llm_ros.reasoning.judges import GeometryJudge
 
 LEVELS = (0.0, 0.1, 0.2, 0.3, 0.5, 1.0)
-SWEEPS: dict[str, dict[str, dict[str, float]]] = {
+SWEEPS: dict[str, dict[str, dict[str, Any]]] = {
     "delay": {f"{level:g} s": {"delay": level} for level in LEVELS},
     "noise": {f"{level:g} m": {"pose_noise": level} for level in LEVELS},
     "inputs": {
@@ -34,23 +35,38 @@ SWEEPS: dict[str, dict[str, dict[str, float]]] = {
 }
 
 
-def _rows(methods: dict[str, Callable[[Exam], Tally]], exams: Sequence[Exam], as_published: bool) -> dict[str, Figures]:
+def _rows(
+    methods: dict[str, Callable[[Exam], Tally]], exams: Sequence[Exam], as_published: bool
+) -> dict[str, Figures]:
     return {
-        name: summarise([method(exam) for exam in tqdm(exams, name, leave=False, disable=None)], as_published)
+        name: summarise(
+            [method(exam) for exam in tqdm(exams, name, leave=False, disable=None)], as_published
+        )
         for name, method in methods.items()
     }
 
 
-def with_baselines(name: str, reasoner: Reasoner, exams: Sequence[Exam], ablation: Ablation, as_published: bool) -> dict[str, Figures]:
+def with_baselines(
+    name: str, reasoner: Reasoner, exams: Sequence[Exam], ablation: Ablation, as_published: bool
+) -> dict[str, Figures]:
     geometry = GroundedReasoner(GeometryJudge(), Pilot())
     rows = _rows(
         {
             name: lambda exam: sit(reasoner, exam, ablation, as_published),
             "tracked geometry": lambda exam: sit(geometry, exam, ablation, as_published),
-            "geometry, alone": lambda exam: sit(geometry, exam, replace(ablation, helpers=False), as_published),
+            "geometry, one frame": lambda exam: sit(
+                geometry, exam, replace(ablation, tracking=False), as_published
+            ),
+            "geometry, alone": lambda exam: sit(
+                geometry, exam, replace(ablation, helpers=False), as_published
+            ),
             "always yes": always_yes,
-            "constant velocity": lambda exam: sit_blind(paths.constant_velocity, exam, ablation, as_published),
-            "turn rate and acceleration": lambda exam: sit_blind(paths.rollout, exam, ablation, as_published),
+            "constant velocity": lambda exam: sit_blind(
+                paths.constant_velocity, exam, ablation, as_published
+            ),
+            "turn rate and acceleration": lambda exam: sit_blind(
+                paths.rollout, exam, ablation, as_published
+            ),
         },
         exams,
         as_published,
@@ -60,11 +76,23 @@ def with_baselines(name: str, reasoner: Reasoner, exams: Sequence[Exam], ablatio
     return rows
 
 
-def swept(sweep: str, name: str, reasoner: Reasoner, exams: Sequence[Exam], ablation: Ablation, as_published: bool) -> dict[str, Figures]:
+def swept(
+    sweep: str,
+    name: str,
+    reasoner: Reasoner,
+    exams: Sequence[Exam],
+    ablation: Ablation,
+    as_published: bool,
+) -> dict[str, Figures]:
     """Only the ego asks, so that every row has the same questions."""
-    exams = [replace(exam, questions=[[q for q in frame if q.asker == 0] for frame in exam.questions]) for exam in exams]
+    exams = [
+        replace(exam, questions=[[q for q in frame if q.asker == 0] for frame in exam.questions])
+        for exam in exams
+    ]
     methods: dict[str, Callable[[Exam], Tally]] = {
-        f"{name}, {label}": partial(sit, reasoner, ablation=replace(ablation, **change), as_published=as_published)  # type: ignore[arg-type]
+        f"{name}, {label}": partial(
+            sit, reasoner, ablation=replace(ablation, **change), as_published=as_published
+        )
         for label, change in SWEEPS[sweep].items()
     }
     return _rows(methods, exams, as_published)

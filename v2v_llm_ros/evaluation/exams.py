@@ -29,7 +29,9 @@ def _recorded(path: Path) -> list[catalogue.Clip]:
         return catalogue.without_test_clips(path)
     clips = catalogue.find_clips(path)
     if any(clip.name.endswith(LEAKED_CLIP) for clip in clips):
-        log.info("kept %s, as the paper does, though V2V4Real's training split has it too", LEAKED_CLIP)
+        log.info(
+            "kept %s, as the paper does, though V2V4Real's training split has it too", LEAKED_CLIP
+        )
     return clips
 
 
@@ -37,7 +39,10 @@ def load_moments(data: DataSettings, with_maps: bool = False) -> list[list[Momen
     detector = cache(lambda: Detector(load_network(data.detector_weights)))
     if data.data:
         clips = [clip for path in data.data for clip in _recorded(path)]
-        return [perceive_clip(clip, detector, with_maps) for clip in tqdm(clips, "reading", disable=None)]
+        return [
+            perceive_clip(clip, detector, with_maps, data.label_errors)
+            for clip in tqdm(clips, "reading", disable=None)
+        ]
     worlds = (random_world(seed, data.seconds, data.vehicles) for seed in data.seeds)
     return [
         perceive((frame for frame, _ in record(world, data.seconds)), detector(), with_maps)
@@ -45,13 +50,26 @@ def load_moments(data: DataSettings, with_maps: bool = False) -> list[list[Momen
     ]
 
 
-def load_exams(data: DataSettings, qa: tuple[Path, ...] = (), as_published: bool = False, with_maps: bool = False) -> list[Exam]:
+def load_exams(
+    data: DataSettings,
+    qa: tuple[Path, ...] = (),
+    as_published: bool = False,
+    with_maps: bool = False,
+) -> list[Exam]:
     clips = load_moments(data, with_maps)
-    questions = qa_files.read_questions(qa, list(map(len, clips))) if qa else [make_questions(clip, as_published) for clip in clips]
+    questions = (
+        qa_files.read_questions(qa, list(map(len, clips)))
+        if qa
+        else [make_questions(clip, as_published) for clip in clips]
+    )
     return [Exam(*pair) for pair in zip(clips, questions, strict=True)]
 
 
 def bytes_sent(exam: Exam, preset: str = "compact") -> np.ndarray:
     """The clip's total, and its count of messages."""
-    sizes = [ENVELOPE + len(codec.encode(features, preset)[1]) for moment in exam.moments for features in moment.features]
+    sizes = [
+        ENVELOPE + len(codec.encode(features, preset)[1])
+        for moment in exam.moments
+        for features in moment.features
+    ]
     return np.array([sum(sizes), len(sizes)])

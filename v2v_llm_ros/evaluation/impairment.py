@@ -38,7 +38,9 @@ def _misplaced(features: Features, spread: float, rng: Random) -> Features:
     return replace(features, pose=error @ features.pose)
 
 
-def impaired(moments: Sequence[Moment], ablation: Ablation, rng: Random) -> Iterator[list[Features]]:
+def impaired(
+    moments: Sequence[Moment], ablation: Ablation, rng: Random
+) -> Iterator[list[Features]]:
     """What arrives at each moment. The ego's own features are never late or misplaced."""
     lag = round(ablation.delay / FRAME_PERIOD)
     for frame, moment in enumerate(moments):

@@ -16,6 +16,7 @@ from v2v_llm_ros.simulation.lidar import coarse
 from v2v_llm_ros.simulation.recording import record
 from v2v_llm_ros.simulation.world import World
 
+SURE_SCORE = 0.9
 LABEL_RANGE = (100.0, 40.0)
 
 
@@ -40,7 +41,10 @@ def as_v2v4real(moment: Moment) -> Moment:
         within = (np.abs(corners(objects.moved(pose).boxes)) <= LABEL_RANGE).all(axis=(1, 2))
         return within & (objects.classes == VEHICLE)
 
-    features = [replace(f, detections=f.detections[counted(f.detections, to_ego @ f.pose)]) for f in moment.features]
+    features = [
+        replace(f, detections=f.detections[counted(f.detections, to_ego @ f.pose)])
+        for f in moment.features
+    ]
     return Moment(moment.stamp, features, moment.labels[counted(moment.labels, to_ego)])
 
 
@@ -48,30 +52,46 @@ def _role(view: View) -> Role:
     return Role.ROADSIDE if view.roadside else Role.PLANNER
 
 
-def perceive(frames: Iterable[Frame], detector: Detector | None, with_maps: bool = False) -> list[Moment]:
-    """A view's own boxes are used as they are, a cloud is detected, and bare labels are emulated."""
-    moments, emulator = [], Emulator(0)
-    for frame in frames:
-        features = []
-        for view in frame.views:
-            found = view.detections
-            if found is None:
-                assert view.pose is not None
-                if view.points is not None:
-                    assert detector
-                    features.append(extract(detector, view.name, frame.stamp, view.pose, view.points, _role(view), with_maps)[0])
-                    continue
+def perceive(
+    frames: Iterable[Frame], detector: Detector | None, with_maps: bool = False, errors: bool = True
+) -> list[Moment]:
+    """A view's own boxes are used as they are, and a cloud is detected.
+
+    With neither, the labels stand in for detections, with a real detector's `errors` or without.
+    """
+    emulator = Emulator(0)
+
+    def features(frame: Frame, view: View) -> Features:
+        found = view.detections
+        if found is None:
+            assert view.pose is not None
+            if view.points is not None:
+                assert detector
+                return extract(
+                    detector, view.name, frame.stamp, view.pose, view.points, _role(view), with_maps
+                )[0]
+            labels = frame.labels_for(view)
+            found = Detections(labels.boxes, np.full(len(labels), SURE_SCORE), labels.classes)
+            if errors:
                 emulator.renew_clutter([view.pose])
-                points = expected_points(frame.labels_for(view).boxes)
-                found = emulator.detect(view.name, view.pose, frame.labels, points)
-            features.append(Features(view.name, frame.stamp, view.pose, found, head_maps=view.head_maps, role=_role(view)))
-        moments.append(Moment(frame.stamp, features, frame.labels))
-    return moments
+                found = emulator.detect(
+                    view.name, view.pose, frame.labels, expected_points(labels.boxes)
+                )
+        return Features(
+            view.name, frame.stamp, view.pose, found, head_maps=view.head_maps, role=_role(view)
+        )
+
+    return [
+        Moment(frame.stamp, [features(frame, view) for view in frame.views], frame.labels)
+        for frame in frames
+    ]
 
 
-def perceive_clip(clip: Clip, detector: Callable[[], Detector], with_maps: bool = False) -> list[Moment]:
+def perceive_clip(
+    clip: Clip, detector: Callable[[], Detector], with_maps: bool = False, errors: bool = True
+) -> list[Moment]:
     """`detector` is called only if the clip has clouds."""
-    moments = perceive(clip.frames, detector() if clip.has_clouds else None, with_maps)
+    moments = perceive(clip.frames, detector() if clip.has_clouds else None, with_maps, errors)
     return [as_v2v4real(moment) for moment in moments] if clip.v2v4real else moments
 
 
@@ -80,7 +100,13 @@ def emulate_frame(emulator: Emulator, frame: Frame, counts: np.ndarray) -> Momen
     placed = [(view, view.pose) for view in frame.views if view.pose is not None]
     emulator.renew_clutter([pose for _, pose in placed])
     features = [
-        Features(view.name, frame.stamp, pose, emulator.detect(view.name, pose, frame.labels, 4 * points), role=_role(view))
+        Features(
+            view.name,
+            frame.stamp,
+            pose,
+            emulator.detect(view.name, pose, frame.labels, 4 * points),
+            role=_role(view),
+        )
         for (view, pose), points in zip(placed, counts, strict=True)
     ]
     return Moment(frame.stamp, features, frame.labels)
@@ -98,5 +124,8 @@ def without_poses(moment: Moment) -> Moment:
     moment = as_v2v4real(moment)
     assert moment.features[0].pose is not None
     to_ego = poses.inverse(moment.features[0].pose)
-    features = [Features(f.sender, f.stamp, None, f.detections.moved(to_ego @ f.pose)) for f in moment.features]
+    features = [
+        Features(f.sender, f.stamp, None, f.detections.moved(to_ego @ f.pose))
+        for f in moment.features
+    ]
     return Moment(moment.stamp, features, moment.labels_for(0))

@@ -53,7 +53,9 @@ def _grounding(frame: int, moment: Moment, rng: Random, as_published: bool) -> I
     for direction in DIRECTIONS:
         there = Sector.towards(direction).margins(own)[:, 0] >= 0
         if there.any():
-            references.append((3, Query(Kind.BEHIND, direction=direction), own[there][distance[there].argmin()]))
+            references.append(
+                (3, Query(Kind.BEHIND, direction=direction), own[there][distance[there].argmin()])
+            )
     for number, query, box in references:
         shadow = Sector.shadow_of(box)
         # The authors' generator misses +y where a shadow straddles the rear axis.
@@ -67,7 +69,12 @@ def future_positions(moments: Sequence[Moment], frame: int, agent: int) -> np.nd
     """(FRAMES_AHEAD, 2) in the agent's present frame; None where the clip does not have them."""
     now = moments[frame].features[agent]
     later = moments[frame + 1 : frame + 1 + FRAMES_AHEAD]
-    places = [f.pose[:3, 3] for m in later for f in m.features if f.sender == now.sender and f.pose is not None]
+    places = [
+        f.pose[:3, 3]
+        for m in later
+        for f in m.features
+        if f.sender == now.sender and f.pose is not None
+    ]
     if now.pose is None or now.role == Role.ROADSIDE or len(places) < FRAMES_AHEAD:
         return None
     return poses.move_points(poses.inverse(now.pose), np.array(places))[:, :2]
@@ -78,7 +85,9 @@ def notable_objects(boxes: np.ndarray, positions: np.ndarray) -> np.ndarray:
     return nearest[np.argsort(np.hypot(*nearest.T))]
 
 
-def questions_at(moments: Sequence[Moment], frame: int, rng: Random, as_published: bool = False) -> Iterator[Question]:
+def questions_at(
+    moments: Sequence[Moment], frame: int, rng: Random, as_published: bool = False
+) -> Iterator[Question]:
     """The ego asks Q1 to Q3. Every vehicle with three more seconds of poses asks Q4 and Q5."""
     moment = moments[frame]
     yield from _grounding(frame, moment, rng, as_published)

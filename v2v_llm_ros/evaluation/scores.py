@@ -16,7 +16,8 @@ def hits(given: np.ndarray, truth: np.ndarray) -> tuple[int, int, int]:
     right = 0
     if len(given) and len(truth):
         apart = np.linalg.norm(given[:, None] - truth, axis=-1)
-        right = len(pair_up(*np.indices(apart.shape).reshape(2, -1), apart.ravel(), RIGHT_WITHIN)[0])
+        rows, columns = np.indices(apart.shape).reshape(2, -1)
+        right = len(pair_up(rows, columns, apart.ravel(), RIGHT_WITHIN)[0])
     return right, len(given), len(truth)
 
 

@@ -14,6 +14,8 @@ class DataSettings:
     """Dataset folders or labelled bags. Without any, clips are simulated."""
     detector_weights: str = ""
     """The detector for data with clouds. Empty: the shipped one."""
+    label_errors: bool = True
+    """Where labels stand in for detections, add a real detector's misses and false alarms."""
     clips: int = 12
     """Simulated clips."""
     seconds: float = 6.0
@@ -39,7 +41,9 @@ class Ablation:
     scene_maps: bool = True
     """Use free space and objectness peaks; without them, objects only."""
     boxes: bool = True
-    """Use the boxes' sizes and headings; without them, every object is only a peak of the scene map."""
+    """Use the boxes' sizes and headings; without them, every object is only a peak of the scene
+    map.
+    """
     tracking: bool = True
     """Use earlier frames."""
     own_motion: bool = True

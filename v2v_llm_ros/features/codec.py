@@ -68,7 +68,10 @@ def encode(features: Features, preset: str = "compact") -> tuple[str, bytes]:
     if preset == "paper":
         if features.head_maps is None:
             raise InputError("the paper encoding needs the detector's head maps")
-        parts += [_MAP_SHAPE.pack(*features.head_maps.shape), features.head_maps.astype("<f2").tobytes()]
+        parts += [
+            _MAP_SHAPE.pack(*features.head_maps.shape),
+            features.head_maps.astype("<f2").tobytes(),
+        ]
     return ENCODINGS[preset], b"".join(parts)
 
 
@@ -76,7 +79,9 @@ def decode(encoding: str, payload: bytes) -> Payload:
     if encoding not in ENCODINGS.values():
         raise InputError(f"unknown feature encoding {encoding[:40]!r}; the sender may be newer")
     if len(payload) > MAX_PAYLOAD:
-        raise InputError(f"a payload of {len(payload):,} bytes is over the limit of {MAX_PAYLOAD:,}")
+        raise InputError(
+            f"a payload of {len(payload):,} bytes is over the limit of {MAX_PAYLOAD:,}"
+        )
     try:
         instance, boxes, peaks, mapped = _HEADER.unpack_from(payload)
         packed = np.frombuffer(payload, _BOX, boxes + peaks, _HEADER.size)

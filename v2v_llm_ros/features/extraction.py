@@ -8,12 +8,19 @@ from v2v_llm_ros.perception.detector import Detector
 
 
 def extract(
-    detector: Detector, name: str, stamp: float, pose: np.ndarray, points: np.ndarray,
-    role: Role = Role.PLANNER, with_maps: bool = False,
-) -> tuple[Features, int]:  # fmt: skip
+    detector: Detector,
+    name: str,
+    stamp: float,
+    pose: np.ndarray,
+    points: np.ndarray,
+    role: Role = Role.PLANNER,
+    with_maps: bool = False,
+) -> tuple[Features, int]:
     """The features, and how many points went unused. A fixed sensor's cloud is levelled first."""
     if role == Role.ROADSIDE:
         level = poses.levelled(pose)
         pose, points = level, poses.move_cloud(poses.inverse(level) @ pose, points)
     seen = detector(points, with_maps)
-    return Features(name, stamp, pose, seen.detections, seen.scene_map, seen.head_maps, role), seen.points_dropped
+    return Features(
+        name, stamp, pose, seen.detections, seen.scene_map, seen.head_maps, role
+    ), seen.points_dropped

@@ -80,24 +80,35 @@ class Scene:
 def _neighbours(tracks: np.ndarray, merged: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of one class that could be one object, even after a correction."""
     centre = tracks[:1, :2].sum(axis=0)  # keeps single precision enough in a large map
-    mine, theirs = ((rows[:, :2] - centre).T.astype(np.float32, order="C") for rows in (tracks, merged))
+    mine, theirs = (
+        (rows[:, :2] - centre).T.astype(np.float32, order="C") for rows in (tracks, merged)
+    )
     reach = (3 + np.maximum(merged[:, 3], 5) / 2).astype(np.float32)
-    pairs = np.flatnonzero((np.abs(mine[0, :, None] - theirs[0]) < reach) & (np.abs(mine[1, :, None] - theirs[1]) < reach))
+    pairs = np.flatnonzero(
+        (np.abs(mine[0, :, None] - theirs[0]) < reach)
+        & (np.abs(mine[1, :, None] - theirs[1]) < reach)
+    )
     rows, columns = np.divmod(pairs, max(len(merged), 1))
     alike = tracks[rows, tracker.CLASS] == merged[columns, tracker.CLASS]
     return rows[alike], columns[alike]
 
 
-def _associate(tracks: np.ndarray, merged: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _associate(
+    tracks: np.ndarray, merged: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     mine, theirs = tracks[rows, :9], merged[columns, :9]
     walking, (dx, dy) = theirs[:, tracker.CLASS] == PEDESTRIAN, (mine[:, :2] - theirs[:, :2]).T
     cos, sin = np.cos(theirs[:, 6]), np.sin(theirs[:, 6])
-    along = (dx * cos + dy * sin) / np.where(walking, 1.4, 1.0 + np.maximum(mine[:, 3], theirs[:, 3]) / 2)
+    along = (dx * cos + dy * sin) / np.where(
+        walking, 1.4, 1.0 + np.maximum(mine[:, 3], theirs[:, 3]) / 2
+    )
     across = (dy * cos - dx * sin) / np.where(walking, 1.4, 1.9)
     return tracker.pair_up(rows, columns, along**2 + across**2, 1.0)
 
 
-def _correction(tracks: np.ndarray, merged: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+def _correction(
+    tracks: np.ndarray, merged: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
     """The shift that lines a sender's surest objects up with those already merged."""
     sure = np.minimum(tracks[rows, tracker.SCORE], merged[columns, tracker.SCORE]) > TRUSTED_SCORE
     mine, theirs = _associate(tracks, merged, rows[sure], columns[sure])
@@ -118,7 +129,9 @@ def _shifted(pose: np.ndarray | None, correction: np.ndarray) -> np.ndarray | No
 def _own_track(pose: np.ndarray, motion: Motion | None) -> np.ndarray:
     own = tracker.new_tracks(Detections.from_rows(np.array([*OWN_BOX, 0, VEHICLE])).moved(pose))
     if motion:
-        own[0, tracker.VELOCITY] = motion.speed * unit_vectors(np.array(poses.heading(pose) + motion.course))
+        own[0, tracker.VELOCITY] = motion.speed * unit_vectors(
+            np.array(poses.heading(pose) + motion.course)
+        )
     return own
 
 
@@ -127,10 +140,15 @@ def _average(merged: np.ndarray, agents: list[Agent], stamp: float) -> None:
     tracks = np.concatenate([agent.tracks for agent in agents])
     objects = np.concatenate([agent.objects for agent in agents])
     late = np.concatenate([np.full(len(a.tracks), stamp - a.source.features.stamp) for a in agents])
-    weight = (tracks[:, tracker.SCORE] + 0.3 * tracks[:, tracker.MEAN_SCORE] + 1e-3) ** 3 / (1 + 30 * late**2)
+    weight = (tracks[:, tracker.SCORE] + 0.3 * tracks[:, tracker.MEAN_SCORE] + 1e-3) ** 3 / (
+        1 + 30 * late**2
+    )
     best = np.lexsort((weight, objects))
     merged[objects[best], 6] = tracks[best, 6]
-    for columns, share in ((range(6), weight), (range(16, 18), weight / tracks[:, tracker.SPEED_VARIANCE])):
+    for columns, share in (
+        (range(6), weight),
+        (range(16, 18), weight / tracks[:, tracker.SPEED_VARIANCE]),
+    ):
         total = np.bincount(objects, share, len(merged))
         for column in columns:
             sums = np.bincount(objects, share * tracks[:, column], len(merged))
@@ -177,4 +195,10 @@ def build_scene(sources: list[Source]) -> Scene:
     _average(merged, agents, stamp)
     for index, body in bodies.items():
         merged[body, tracker.VELOCITY] = own[index][0, tracker.VELOCITY]
-    return Scene(stamp, agents, merged[:, tracker.BOX], merged[:, tracker.VELOCITY], merged[:, tracker.CLASS].astype(int))
+    return Scene(
+        stamp,
+        agents,
+        merged[:, tracker.BOX],
+        merged[:, tracker.VELOCITY],
+        merged[:, tracker.CLASS].astype(int),
+    )

@@ -38,13 +38,20 @@ class Store:
         if not -MAX_LEAD <= age <= self.max_age:
             raise RejectedError(
                 "expired" if age > 0 else "clock_ahead",
-                f"{name}'s features are stamped {abs(age):.2f} s {'before' if age > 0 else 'after'} "
+                f"{name}'s features are stamped {abs(age):.2f} s "
+                f"{'before' if age > 0 else 'after'} "
                 "this node's clock; check clock synchronisation, or use_sim_time for a bag",
             )
         known = self.sources.get(name)
         if known is None and len(self.sources) >= limits.MAX_AGENTS:
-            raise RejectedError("too_many_agents", f"{name} is over the limit of {limits.MAX_AGENTS} agents")
-        if known and known.features.instance != features.instance and features.stamp - known.features.stamp < RESTART_SILENCE:
+            raise RejectedError(
+                "too_many_agents", f"{name} is over the limit of {limits.MAX_AGENTS} agents"
+            )
+        if (
+            known
+            and known.features.instance != features.instance
+            and features.stamp - known.features.stamp < RESTART_SILENCE
+        ):
             raise RejectedError("duplicate_name", f"two senders use the name {name}")
         if known and features.stamp <= known.features.stamp:
             raise RejectedError("out_of_order", f"{name}'s features are older than those held")
@@ -57,7 +64,9 @@ class Store:
         self._check(features, now)
         found, name = features.detections, features.sender
         if features.scene_map:
-            found = Detections.from_rows(np.concatenate([found.rows(), features.scene_map.peaks.rows()]))
+            found = Detections.from_rows(
+                np.concatenate([found.rows(), features.scene_map.peaks.rows()])
+            )
         known = self.sources.get(name)
         if known is None or features.stamp - known.features.stamp > self.max_age:
             known, self._odometers[name] = None, Odometer()

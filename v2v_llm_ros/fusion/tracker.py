@@ -18,7 +18,9 @@ FILTERED, VELOCITY = slice(14, 16), slice(16, 18)
 PLACE_VARIANCE, COVARIANCE, SPEED_VARIANCE, COLUMNS = 18, 19, 20, 21
 
 
-def pair_up(rows: np.ndarray, columns: np.ndarray, costs: np.ndarray, limit: float) -> tuple[np.ndarray, np.ndarray]:
+def pair_up(
+    rows: np.ndarray, columns: np.ndarray, costs: np.ndarray, limit: float
+) -> tuple[np.ndarray, np.ndarray]:
     """The cheapest one-to-one choice among candidate pairs that each cost under `limit`."""
     allowed = costs < limit
     rows, columns, costs = rows[allowed], columns[allowed], costs[allowed]
@@ -28,10 +30,14 @@ def pair_up(rows: np.ndarray, columns: np.ndarray, costs: np.ndarray, limit: flo
         return rows, columns
     row_names, column_names = np.unique(rows[rivalled]), np.unique(columns[rivalled])
     table = np.full((len(row_names), len(column_names)), limit)
-    table[row_names.searchsorted(rows[rivalled]), column_names.searchsorted(columns[rivalled])] = costs[rivalled]
+    table[row_names.searchsorted(rows[rivalled]), column_names.searchsorted(columns[rivalled])] = (
+        costs[rivalled]
+    )
     i, j = linear_sum_assignment(table)
     good = table[i, j] < limit
-    return np.append(rows[~rivalled], row_names[i[good]]), np.append(columns[~rivalled], column_names[j[good]])
+    return np.append(rows[~rivalled], row_names[i[good]]), np.append(
+        columns[~rivalled], column_names[j[good]]
+    )
 
 
 def new_tracks(found: Detections) -> np.ndarray:
@@ -53,7 +59,9 @@ def _predict(tracks: np.ndarray, step: float) -> None:
     noise = np.take(ACCELERATION_SPREAD, tracks[:, CLASS].astype(int)) ** 2 * 0.1
     tracks[:, FILTERED] += tracks[:, VELOCITY] * step
     tracks[:, XY] = tracks[:, FILTERED]
-    tracks[:, PLACE_VARIANCE] += step * (2 * tracks[:, COVARIANCE] + step * tracks[:, SPEED_VARIANCE])
+    tracks[:, PLACE_VARIANCE] += step * (
+        2 * tracks[:, COVARIANCE] + step * tracks[:, SPEED_VARIANCE]
+    )
     tracks[:, COVARIANCE] += step * tracks[:, SPEED_VARIANCE] + noise * step**2 / 2
     tracks[:, SPEED_VARIANCE] += noise * step
     tracks[:, AGE : UNSEEN + 1] += step
@@ -84,7 +92,11 @@ def track(tracks: np.ndarray, found: Detections, step: float) -> np.ndarray:
     along, across = to_box_frames(found.boxes, tracks[:, BOX])
     rows, near = np.nonzero(along**2 < GATE * along_variance)
     along, across = along[rows, near], across[rows, near]
-    cost = along**2 / along_variance[near] + across**2 / across_variance[near] + np.log1p(along_variance[near])
+    cost = (
+        along**2 / along_variance[near]
+        + across**2 / across_variance[near]
+        + np.log1p(along_variance[near])
+    )
     cost += 2 * (1 - found.scores[rows]) + GATE * (found.classes[rows] != tracks[near, CLASS])
     matched, owners = pair_up(rows, near, cost, GATE)
     tracks[owners] = _correct(tracks[owners], found[matched])
@@ -93,8 +105,12 @@ def track(tracks: np.ndarray, found: Detections, step: float) -> np.ndarray:
     tracks[:, HIT_RATE] += share * ((tracks[:, UNSEEN] == 0) - tracks[:, HIT_RATE])
     # A lost track that now lies on a fresh detection is that object's leftover.
     covered = np.zeros(len(tracks), bool)
-    covered[near[(np.abs(along) < tracks[near, 3] / 2) & (np.abs(across) < tracks[near, 4] / 2)]] = True
-    alive = (tracks[:, UNSEEN] == 0) | ((tracks[:, UNSEEN] < COAST) & (tracks[:, AGE] > tracks[:, UNSEEN] + 1e-6) & ~covered)
+    covered[
+        near[(np.abs(along) < tracks[near, 3] / 2) & (np.abs(across) < tracks[near, 4] / 2)]
+    ] = True
+    alive = (tracks[:, UNSEEN] == 0) | (
+        (tracks[:, UNSEEN] < COAST) & (tracks[:, AGE] > tracks[:, UNSEEN] + 1e-6) & ~covered
+    )
     fresh = np.ones(len(found), bool)
     fresh[matched] = False
     return np.concatenate([tracks[alive], new_tracks(found[fresh])])
@@ -103,4 +119,7 @@ def track(tracks: np.ndarray, found: Detections, step: float) -> np.ndarray:
 def steady_velocity(tracks: np.ndarray) -> np.ndarray:
     """(N, 2) velocities, drawn towards zero while they are within their own uncertainty."""
     squared = (tracks[:, VELOCITY] ** 2).sum(axis=1)
-    return tracks[:, VELOCITY] * (squared / (squared + 0.3 * tracks[:, SPEED_VARIANCE] + 1e-9))[:, None]
+    return (
+        tracks[:, VELOCITY]
+        * (squared / (squared + 0.3 * tracks[:, SPEED_VARIANCE] + 1e-9))[:, None]
+    )

@@ -24,7 +24,9 @@ class Objects:
     real: np.ndarray  # (N,) the probability that each exists
 
     def __getitem__(self, index: np.ndarray) -> "Objects":
-        return Objects(self.boxes[index], self.velocities[index], self.classes[index], self.real[index])
+        return Objects(
+            self.boxes[index], self.velocities[index], self.classes[index], self.real[index]
+        )
 
 
 class Viewpoint:
@@ -49,7 +51,9 @@ class Viewpoint:
         # The asker itself, and any other sender's stray box of it.
         self.is_asker = np.zeros(len(boxes), bool)
         if self.agent.body is not None:
-            self.is_asker = (scene.classes == VEHICLE) & (np.abs(boxes[:, :2]) < (2.5, 1.3)).all(axis=1)
+            self.is_asker = (scene.classes == VEHICLE) & (np.abs(boxes[:, :2]) < (2.5, 1.3)).all(
+                axis=1
+            )
             self.is_asker[self.agent.body] = True
             self.is_asker[objects[trusted]] = False
 

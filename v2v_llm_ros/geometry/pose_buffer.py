@@ -18,7 +18,9 @@ class PoseBuffer:
 
     def add(self, stamp: float, pose: np.ndarray) -> None:
         """A stamp that goes back, as when a bag loops, drops the poses after it."""
-        keep = slice(bisect_left(self._stamps, stamp - self._span), bisect_left(self._stamps, stamp))
+        keep = slice(
+            bisect_left(self._stamps, stamp - self._span), bisect_left(self._stamps, stamp)
+        )
         for items in (self._stamps, self._poses):
             del items[keep.stop :], items[: keep.start]
         self._stamps.append(stamp)
@@ -34,4 +36,6 @@ class PoseBuffer:
         start, end = self._stamps[after - 1], self._stamps[after]
         if after == 0 or end - start > MAX_GAP:
             return None
-        return poses.interpolate(self._poses[after - 1], self._poses[after], (stamp - start) / (end - start))
+        return poses.interpolate(
+            self._poses[after - 1], self._poses[after], (stamp - start) / (end - start)
+        )

@@ -31,7 +31,11 @@ def best_effort(depth: int) -> QoSProfile:
 
 def _descriptor(field: FieldInfo) -> ParameterDescriptor:
     descriptor = ParameterDescriptor(description=field.description, read_only=True)
-    lows = [bound.ge if isinstance(bound, Ge) else bound.gt for bound in field.metadata if isinstance(bound, Ge | Gt)]
+    lows = [
+        bound.ge if isinstance(bound, Ge) else bound.gt
+        for bound in field.metadata
+        if isinstance(bound, Ge | Gt)
+    ]
     highs = [bound.le for bound in field.metadata if isinstance(bound, Le)]
     if lows and highs:
         low, high = (field.annotation(bound) for bound in (lows[0], highs[0]))  # type: ignore[misc]
@@ -57,17 +61,29 @@ class _ToRosLog(logging.Handler):
 class BaseNode(Node, Generic[ModelT]):
     def __init__(self, name: str, settings_type: type[ModelT]) -> None:
         super().__init__(name)
-        given = {key: p.value for key, p in self._parameter_overrides.items() if not key.startswith(_ROS_OWN)}
+        given = {
+            key: p.value
+            for key, p in self._parameter_overrides.items()
+            if not key.startswith(_ROS_OWN)
+        }
         self.settings = validated(settings_type, given, "parameters")
         for key, field in settings_type.model_fields.items():
             value, descriptor = getattr(self.settings, key), _descriptor(field)
             descriptor.dynamic_typing = value == ()
-            self.declare_parameter(key, list(value) or None if isinstance(value, tuple) else value, descriptor, ignore_override=True)
+            self.declare_parameter(
+                key,
+                list(value) or None if isinstance(value, tuple) else value,
+                descriptor,
+                ignore_override=True,
+            )
         self.log = logging.getLogger("v2v_llm_ros")
         self.log.addHandler(_ToRosLog(self))
         self.log.setLevel(logging.INFO)
         self.log.propagate = False
-        self.log.info("settings that differ from the defaults: %s", self.settings.model_dump(exclude_defaults=True))
+        self.log.info(
+            "settings that differ from the defaults: %s",
+            self.settings.model_dump(exclude_defaults=True),
+        )
         self.spinner = SingleThreadedExecutor()
         self.spinner.add_node(self)
 
@@ -79,11 +95,13 @@ class BaseNode(Node, Generic[ModelT]):
         self.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def listen(self, kind: Any, topic: str, callback: Callable[[Any], None], depth: int) -> None:
-        """Reliably, which loses no large cloud, unless the publisher turns out to be best-effort."""
+        """Reliably, which loses no large cloud, unless the publisher is best-effort."""
 
         def relax(_: Any) -> None:
             if reliable in list(self.subscriptions):
-                self.log.info("%s has a best-effort publisher; listening the same way", reliable.topic_name)
+                self.log.info(
+                    "%s has a best-effort publisher; listening the same way", reliable.topic_name
+                )
                 self.destroy_subscription(reliable)
                 self.create_subscription(kind, topic, callback, best_effort(depth))
 
@@ -99,7 +117,9 @@ class BaseNode(Node, Generic[ModelT]):
 
 
 class WorkingNode(BaseNode[ModelT]):
-    """Callbacks only store their input and call `wake`. The model runs in `work`, on its own thread."""
+    """Callbacks only store their input and call `wake`. The model runs in `work`, on its own
+    thread.
+    """
 
     def __init__(self, name: str, settings_type: type[ModelT]) -> None:
         super().__init__(name, settings_type)
@@ -156,9 +176,17 @@ class WorkingNode(BaseNode[ModelT]):
         for key, count in sorted(counts.items()):
             values |= {key: str(count), f"{key} per second": str(count - self._counted_before[key])}
         self._counted_before = counts
-        recent = [text for at, text in list(self._problems.values()) if time.monotonic() - at < SILENCE + 1]
+        recent = [
+            text
+            for at, text in list(self._problems.values())
+            if time.monotonic() - at < SILENCE + 1
+        ]
         status = DiagnosticStatus(
-            level=DiagnosticStatus.ERROR if fault else DiagnosticStatus.WARN if recent else DiagnosticStatus.OK,
+            level=DiagnosticStatus.ERROR
+            if fault
+            else DiagnosticStatus.WARN
+            if recent
+            else DiagnosticStatus.OK,
             name=f"v2v_llm_ros: {self.get_fully_qualified_name()}",
             message="; ".join(filter(None, (fault, *recent))) or "ok",
             values=[KeyValue(key=key, value=value) for key, value in values.items()],

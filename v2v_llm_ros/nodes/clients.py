@@ -18,7 +18,9 @@ from v2v_llm_ros.srv import Ask
 @contextmanager
 def client_node(name: str) -> Iterator[Node]:
     rclpy.init(args=[], signal_handler_options=rclpy.SignalHandlerOptions.NO)
-    node = Node(f"v2v_llm_{name}_{os.getpid()}", start_parameter_services=False, enable_rosout=False)
+    node = Node(
+        f"v2v_llm_{name}_{os.getpid()}", start_parameter_services=False, enable_rosout=False
+    )
     try:
         yield node
     finally:
@@ -46,7 +48,9 @@ class Asker:
         self.client = node.create_client(Ask, service)
         if not self.client.wait_for_service(timeout):
             domain = os.environ.get("ROS_DOMAIN_ID", "0")
-            raise InputError(f"nothing serves {service} in ROS domain {domain}; `v2v-llm doctor` may say why")
+            raise InputError(
+                f"nothing serves {service} in ROS domain {domain}; `v2v-llm doctor` may say why"
+            )
 
     def __call__(self, asker: str, question: str) -> dict[str, Any]:
         call = self.client.call_async(Ask.Request(asker=asker, question=question))

@@ -15,12 +15,17 @@ SCENE_SECONDS = 10.0
 
 def private_domain() -> dict[str, str]:
     """This host only, in a domain of its own unless the user has chosen one."""
-    return {**LOCAL_ONLY, "ROS_DOMAIN_ID": os.environ.get("ROS_DOMAIN_ID") or str(1 + secrets.randbelow(100))}
+    return {
+        **LOCAL_ONLY,
+        "ROS_DOMAIN_ID": os.environ.get("ROS_DOMAIN_ID") or str(1 + secrets.randbelow(100)),
+    }
 
 
 def demo_graph(folder: Path, alone: bool = False, **options: object) -> Graph:
     """Writes the bag into `folder`. `options` are the player's; a duration of 0 loops for ever."""
-    settings = validated(DemoSettings, {"bag": str(folder / "bag"), "loop": True, **options}, "demo")
+    settings = validated(
+        DemoSettings, {"bag": str(folder / "bag"), "loop": True, **options}, "demo"
+    )
     world = hidden_pedestrian()
     if alone:
         del world.agents[1:]

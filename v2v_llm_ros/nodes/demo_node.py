@@ -61,7 +61,9 @@ class DemoNode(PlayerNode):
         if not status.local and status.result.status == "ok" and (name, stamp) in self.sent:
             self.latencies.append(time.monotonic() - self.sent[name, stamp])
             if name == "ego":
-                self.travel.setdefault(round(stamp - self.bag.start, 1), round(status.result.points[-1].x, 1))
+                self.travel.setdefault(
+                    round(stamp - self.bag.start, 1), round(status.result.points[-1].x, 1)
+                )
         self.ended = time.monotonic()
 
     def summarise(self) -> None:
@@ -69,16 +71,24 @@ class DemoNode(PlayerNode):
             raise InputError("the LLM node published no plan")
         report = {
             "plans": self.plans,
-            "plan_hz": round(min(self.plans.values()) / max(self.ended - self.started, self.settings.duration), 2),
+            "plan_hz": round(
+                min(self.plans.values()) / max(self.ended - self.started, self.settings.duration), 2
+            ),
             "latency_ms_median": round(1e3 * float(np.median(self.latencies)), 1),
             "latency_ms_p95": round(1e3 * float(np.percentile(self.latencies, 95)), 1),
             "feature_bytes_max": self.largest,
             "answers": self.answers,
             "ego_plan_length": self.travel,
         }
-        shown = [f"{length:g} m at {at:g} s" for at, length in self.travel.items() if at in (1, 2, 3, 4)]
+        shown = [
+            f"{length:g} m at {at:g} s" for at, length in self.travel.items() if at in (1, 2, 3, 4)
+        ]
         print(f"\nLength of the ego's 3 s plan: {', '.join(shown)}")
-        print("{plan_hz} plans a second each; cloud to path p95 {latency_ms_p95} ms; largest message {feature_bytes_max} bytes".format(**report), flush=True)
+        print(
+            "{plan_hz} plans a second each; cloud to path p95 {latency_ms_p95} ms; largest "
+            "message {feature_bytes_max} bytes".format(**report),
+            flush=True,
+        )
         if self.settings.report:
             Path(self.settings.report).write_text(json.dumps(report))
 

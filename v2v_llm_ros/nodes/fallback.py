@@ -25,7 +25,9 @@ class Fallback:
         self.active = False
         self._untracked: deque[Features] = deque(maxlen=12)  # tracked only when they are needed
         self._heard: float | None = None
-        node.create_subscription(PlanStatus, topics.plan_status(self.name), self._hear, best_effort(5))
+        node.create_subscription(
+            PlanStatus, topics.plan_status(self.name), self._hear, best_effort(5)
+        )
 
     def _hear(self, status: PlanStatus) -> None:
         if not status.local and status.result.status != Status.STALE:
@@ -49,7 +51,11 @@ class Fallback:
         patience = self._heard + self.node.settings.fallback_after - now
         if self.active != (patience <= 0):
             self.active = patience <= 0
-            self.node.log.info("no plan from the LLM node: planning locally" if self.active else "the LLM node is planning again")
+            self.node.log.info(
+                "no plan from the LLM node: planning locally"
+                if self.active
+                else "the LLM node is planning again"
+            )
         if not (self.active and self._untracked):
             return max(patience, 0.01) if self._untracked else None
         store = self.central.store
@@ -57,6 +63,8 @@ class Fallback:
             features = self._untracked.popleft()
             with suppress(RejectedError):
                 store.add(features, features.stamp)
-        query = self.channel.query(store, now) if store.is_fresh(self.name, now) else Query(Kind.PLAN)
+        query = (
+            self.channel.query(store, now) if store.is_fresh(self.name, now) else Query(Kind.PLAN)
+        )
         self.channel.publish(store, now, self.central.answer([(self.name, query)], now)[0])
         return None

@@ -52,19 +52,26 @@ def vehicle_spec(settings: VehicleSettings, sim_time: bool = False) -> NodeSpec:
 
 
 def llm_spec(settings: LlmSettings, sim_time: bool = False) -> NodeSpec:
-    return NodeSpec("llm_node", f"{settings.serve}_llm".lstrip("_"), _parameters(settings, sim_time))
+    return NodeSpec(
+        "llm_node", f"{settings.serve}_llm".lstrip("_"), _parameters(settings, sim_time)
+    )
 
 
 def find_cast(bag: Bag, tree: TransformTree, settings: PlayerSettings) -> Cast:
     agents = find_agents(bag, tree, settings.load_config())
     if settings.fixed_pose and len(agents) > 1:
-        raise InputError("fixed_pose is for a bag with one sensor; give each its own in a config file")
+        raise InputError(
+            "fixed_pose is for a bag with one sensor; give each its own in a config file"
+        )
     if agents:
         return Cast(agents, None, [agent.name for agent in agents], agents[0].map_frame)
     if not (recorded := bag.of_kind(FEATURES)):
         raise InputError(f"{bag.path} has neither point clouds nor recorded features")
     first = bag.first(recorded[0])
-    senders = {record.message().sender for record in bag.read(recorded[:1], stop=first.time + SENDERS_WITHIN)}
+    senders = {
+        record.message().sender
+        for record in bag.read(recorded[:1], stop=first.time + SENDERS_WITHIN)
+    }
     return Cast([], recorded[0], sorted(senders), first.message().header.frame_id)
 
 
@@ -76,10 +83,14 @@ def replay_graph(settings: PlayerSettings) -> Graph:
         raise InputError(f"{settings.record} exists already; choose another name, or remove it")
     with Bag(Path(settings.bag).expanduser()) as bag:
         if settings.offset > bag.end - bag.start:
-            raise InputError(f"the offset is past the end of the bag, which lasts {bag.end - bag.start:.1f} s")
+            raise InputError(
+                f"the offset is past the end of the bag, which lasts {bag.end - bag.start:.1f} s"
+            )
         cast = find_cast(bag, TransformTree(bag), settings)
     threads = max(len(os.sched_getaffinity(0)) // (len(cast.agents) + 1), 1)
-    nodes = [llm_spec(settings.load_config().for_llm(threads=threads, map_frame=cast.map_frame), True)]
+    nodes = [
+        llm_spec(settings.load_config().for_llm(threads=threads, map_frame=cast.map_frame), True)
+    ]
     for agent in cast.agents:
         update: dict[str, Any] = {"threads": agent.threads or threads}
         if agent.pose_source == "tf":  # the player reads TF from the bag, and sends it as odometry

@@ -8,19 +8,28 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, SetEnvironmentVariable, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    LogInfo,
+    OpaqueFunction,
+    SetEnvironmentVariable,
+    Shutdown,
+)
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from pydantic import BaseModel, TypeAdapter
 
+from launch import LaunchContext, LaunchDescription
 from v2v_llm_ros.nodes.graph import Graph, NodeSpec
 from v2v_llm_ros.view.rviz import rviz_config
 
 Arguments = dict[str, Any]
 RVIZ = ("true", "Start RViz with the shipped view.")
 NODE_ARGUMENTS = {
-    "config": ("", "A config file; config/v2v_llm.yaml shows its keys. Launch arguments override it."),
+    "config": (
+        "",
+        "A config file; config/v2v_llm.yaml shows its keys. Launch arguments override it.",
+    ),
     "use_sim_time": ("false", "Follow /clock, as under `ros2 bag play --clock`."),
 }
 
@@ -36,27 +45,49 @@ def switch(text: str) -> bool:
 
 
 def node(spec: NodeSpec, ends_all: bool = False) -> Node:
-    parameters = {key: ParameterValue(value, value_type=str) if isinstance(value, str) else value for key, value in spec.parameters.items()}
+    parameters = {
+        key: ParameterValue(value, value_type=str) if isinstance(value, str) else value
+        for key, value in spec.parameters.items()
+    }
     return Node(
-        package="v2v_llm_ros", executable=spec.executable, name=spec.name, parameters=[parameters],
-        output="screen", on_exit=Shutdown() if ends_all else None,
-    )  # fmt: skip
+        package="v2v_llm_ros",
+        executable=spec.executable,
+        name=spec.name,
+        parameters=[parameters],
+        output="screen",
+        on_exit=Shutdown() if ends_all else None,
+    )
 
 
 def actions(graph: Graph, rviz: bool, environment: dict[str, str]) -> list[Any]:
     """When the bag ends or a node fails, the launch ends."""
-    started = [*(SetEnvironmentVariable(*pair) for pair in environment.items()), *(node(spec, True) for spec in graph.nodes)]
+    started = [
+        *(SetEnvironmentVariable(*pair) for pair in environment.items()),
+        *(node(spec, True) for spec in graph.nodes),
+    ]
     if rviz and not shutil.which("rviz2"):
         started.append(LogInfo(msg="rviz2 is not installed, so the graph runs without it"))
     elif rviz:
         config = scratch_folder() / "view.rviz"
         config.write_text(yaml.safe_dump(rviz_config(graph.vehicles, graph.map_frame)))
-        started.append(Node(package="rviz2", executable="rviz2", arguments=["-d", str(config)], parameters=[{"use_sim_time": True}]))
+        started.append(
+            Node(
+                package="rviz2",
+                executable="rviz2",
+                arguments=["-d", str(config)],
+                parameters=[{"use_sim_time": True}],
+            )
+        )
     return started
 
 
-def description(settings: type[BaseModel] | None, extra: dict[str, tuple[str, str]], build: Callable[[Arguments, Arguments], list[Any]]) -> LaunchDescription:
-    """Every field of `settings` is a launch argument, as is each of `extra`: a default and its help.
+def description(
+    settings: type[BaseModel] | None,
+    extra: dict[str, tuple[str, str]],
+    build: Callable[[Arguments, Arguments], list[Any]],
+) -> LaunchDescription:
+    """Every field of `settings` is a launch argument, as is each of `extra`: a default and its
+    help.
 
     `build` gets the settings that were given, and the extra arguments.
     """
@@ -70,5 +101,8 @@ def description(settings: type[BaseModel] | None, extra: dict[str, tuple[str, st
         return build(given, {key: values[key] for key in extra})
 
     declared = {**{key: ("", field.description) for key, field in fields.items()}, **extra}
-    arguments = [DeclareLaunchArgument(key, default_value=default, description=text) for key, (default, text) in declared.items()]
+    arguments = [
+        DeclareLaunchArgument(key, default_value=default, description=text)
+        for key, (default, text) in declared.items()
+    ]
     return LaunchDescription([*arguments, OpaqueFunction(function=started)])

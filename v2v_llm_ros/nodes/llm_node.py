@@ -7,6 +7,7 @@ import numpy as np
 from geometry_msgs.msg import PointStamped
 
 from v2v_llm_ros import limits
+from v2v_llm_ros.assembly import load_central
 from v2v_llm_ros.datasets.clips import FRAME_PERIOD
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.features.record import Role
@@ -17,7 +18,6 @@ from v2v_llm_ros.nodes import messages, plans, topics
 from v2v_llm_ros.nodes.base import SILENCE, WorkingNode, best_effort
 from v2v_llm_ros.nodes.markers import Display
 from v2v_llm_ros.nodes.services import Job, Services, respond
-from v2v_llm_ros.assembly import load_central
 from v2v_llm_ros.reasoning.queries import Answer, Kind, Query, Status, question_text
 from v2v_llm_ros.settings import LlmSettings
 from v2v_llm_ros.view.picture import Exchange, draw
@@ -63,15 +63,26 @@ class LlmNode(WorkingNode[LlmSettings]):
         for _ in range(len(self.inbox)):
             message = self.inbox.popleft()
             try:
-                features, known = messages.to_features(message, self.frame), self.store.sources.get(message.sender)
+                features, known = (
+                    messages.to_features(message, self.frame),
+                    self.store.sources.get(message.sender),
+                )
                 self.store.add(features, now)
             except InputError as error:
-                self.problem(error.reason if isinstance(error, RejectedError) else "malformed", str(error))
+                self.problem(
+                    error.reason if isinstance(error, RejectedError) else "malformed", str(error)
+                )
                 continue
             gap = known is not None and features.stamp - known.features.stamp > 1.5 * FRAME_PERIOD
-            self.counts.update({"features": 1, "payload bytes": len(message.payload), "gaps": int(gap)})
+            self.counts.update(
+                {"features": 1, "payload bytes": len(message.payload), "gaps": int(gap)}
+            )
             name = features.sender
-            if features.role == Role.PLANNER and self.settings.serve in ("", name) and name not in self.channels:
+            if (
+                features.role == Role.PLANNER
+                and self.settings.serve in ("", name)
+                and name not in self.channels
+            ):
                 self.channels[name] = plans.PlanChannel(self, name)
         for name in self.channels.keys() - self.store.sources.keys():
             if len(self.channels) > limits.MAX_AGENTS:
@@ -79,7 +90,9 @@ class LlmNode(WorkingNode[LlmSettings]):
 
     def _gathering(self, now: float) -> float:
         """Seconds still to wait for agents that reported the last sweep but not yet this one."""
-        stamps = np.array([self.store.sources[name].features.stamp for name in self.store.fresh(now)])
+        stamps = np.array(
+            [self.store.sources[name].features.stamp for name in self.store.fresh(now)]
+        )
         behind = (stamps.max() - stamps) / FRAME_PERIOD
         self.gathering_since = self.gathering_since or time.monotonic()
         expected = ((behind > 0.75) & (behind < 1.5)).any()
@@ -91,9 +104,13 @@ class LlmNode(WorkingNode[LlmSettings]):
         click, asker = self.clicks.pop(), self._focus(now)
         try:
             if click.header.frame_id != self.frame or asker is None:
-                raise InputError(f"it needs fresh features, and RViz's fixed frame to be {self.frame!r}")
+                raise InputError(
+                    f"it needs fresh features, and RViz's fixed frame to be {self.frame!r}"
+                )
             from_map = poses.inverse(plans.own_pose(self.store, asker, now)[1])
-            place = poses.move_points(from_map, np.array([click.point.x, click.point.y, click.point.z]))
+            place = poses.move_points(
+                from_map, np.array([click.point.x, click.point.y, click.point.z])
+            )
             return [Job(asker, Query(Kind.AT, place[:2]))]
         except InputError as error:
             self.problem("click", f"a clicked point was ignored: {error}")
@@ -103,15 +120,23 @@ class LlmNode(WorkingNode[LlmSettings]):
         now = self.now()
         self._absorb(now)
         fresh = self.store.fresh(now)
-        due = [c for name, c in self.channels.items() if name in fresh and self.store.sources[name].features.stamp > c.planned_for]
+        due = [
+            c
+            for name, c in self.channels.items()
+            if name in fresh and self.store.sources[name].features.stamp > c.planned_for
+        ]
         jobs = self.services_in.take() + self._clicked(now)
         if due and not jobs and (wait := self._gathering(now)) > 0:
             return wait
         self.gathering_since = None
         # A vehicle whose own data has gone stale is told so, once.
         due += [c for name, c in self.channels.items() if name not in fresh and c.line is not None]
-        requests = [(c.name, c.query(self.store, now) if c.name in fresh else Query(Kind.PLAN)) for c in due]
-        answers = self.central.answer([*requests, *((job.asker, job.question) for job in jobs)], now)
+        requests = [
+            (c.name, c.query(self.store, now) if c.name in fresh else Query(Kind.PLAN)) for c in due
+        ]
+        answers = self.central.answer(
+            [*requests, *((job.asker, job.question) for job in jobs)], now
+        )
         for channel, answer in zip(due, answers, strict=False):
             channel.publish(self.store, now, answer)
         for job, answer in zip(jobs, answers[len(due) :], strict=True):
@@ -128,11 +153,18 @@ class LlmNode(WorkingNode[LlmSettings]):
         if answer.status == Status.OK:
             self.focus = job.asker
             if answer.safety is None:
-                places = poses.move_points(plans.own_pose(self.store, job.asker, now)[1], answer.points)
+                places = poses.move_points(
+                    plans.own_pose(self.store, job.asker, now)[1], answer.points
+                )
             elif hasattr(job.response, "trajectory"):
-                job.response.trajectory = plans.trajectory(self.store, job.asker, now, self.frame, answer)
+                job.response.trajectory = plans.trajectory(
+                    self.store, job.asker, now, self.frame, answer
+                )
         text = job.question if isinstance(job.question, str) else question_text(job.question)
-        self.exchange, self.asked_at = Exchange(job.asker[:40], " ".join(text[:200].split()), answer.text, places), now
+        self.exchange, self.asked_at = (
+            Exchange(job.asker[:40], " ".join(text[:200].split()), answer.text, places),
+            now,
+        )
 
     def _focus(self, now: float) -> str | None:
         """The last asker, or else the ego, or else any planner."""
@@ -151,12 +183,21 @@ class LlmNode(WorkingNode[LlmSettings]):
             exchange = exchange._replace(places=exchange.places[:0])
         lines = [channel.line for channel in self.channels.values() if channel.line is not None]
         view = self.central.reasoner.viewpoint(scene, scene.index(focus))
-        self.display.show(draw(view, lines, exchange), messages.header(scene.stamp, self.frame), view.pose)
+        self.display.show(
+            draw(view, lines, exchange), messages.header(scene.stamp, self.frame), view.pose
+        )
 
     def health(self) -> tuple[str | None, dict[str, str]]:
         silent, now = time.monotonic() - self.last_features, self.now()
-        fault = f"no features on {self.resolve_topic_name(topics.FEATURES)} for {silent:.0f} s" if silent > SILENCE else None
-        return fault, {f"age of {name} s": f"{now - s.features.stamp:.3f}" for name, s in self.store.sources.copy().items()}
+        fault = (
+            f"no features on {self.resolve_topic_name(topics.FEATURES)} for {silent:.0f} s"
+            if silent > SILENCE
+            else None
+        )
+        return fault, {
+            f"age of {name} s": f"{now - s.features.stamp:.3f}"
+            for name, s in self.store.sources.copy().items()
+        }
 
 
 NODE = LlmNode

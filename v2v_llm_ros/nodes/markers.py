@@ -21,25 +21,46 @@ LIFETIME = Duration(sec=1)
 
 def to_markers(shapes: list[Lines | Text], header: Header, focus: np.ndarray) -> MarkerArray:
     """Starts by clearing the last picture. Every pair of namespace and id is unique."""
-    clear = Marker(header=header, action=Marker.DELETEALL)  # with a namespace it would clear only that
+    clear = Marker(
+        header=header, action=Marker.DELETEALL
+    )  # with a namespace it would clear only that
     # RViz can only click on something that is drawn, so empty space gets a floor.
     floor = Marker(
-        header=header, ns="floor", type=Marker.CUBE, lifetime=LIFETIME, scale=Vector3(x=300.0, y=300.0, z=0.01),
-        pose=messages.pose(focus @ poses.from_euler([0, 0, -5, 0, 0, 0])), color=ColorRGBA(r=0.06, g=0.07, b=0.09, a=1.0),
-    )  # fmt: skip
+        header=header,
+        ns="floor",
+        type=Marker.CUBE,
+        lifetime=LIFETIME,
+        scale=Vector3(x=300.0, y=300.0, z=0.01),
+        pose=messages.pose(focus @ poses.from_euler([0, 0, -5, 0, 0, 0])),
+        color=ColorRGBA(r=0.06, g=0.07, b=0.09, a=1.0),
+    )
     markers, counts = [clear, floor], Counter[str]()
     for shape in shapes:
         red, green, blue = LAYERS.get(shape.layer, ("", (1.0, 1.0, 1.0)))[1]
         colour = ColorRGBA(r=red, g=green, b=blue, a=1.0)
-        marker = Marker(header=header, ns=shape.layer, id=counts[shape.layer], color=colour, lifetime=LIFETIME)
+        marker = Marker(
+            header=header, ns=shape.layer, id=counts[shape.layer], color=colour, lifetime=LIFETIME
+        )
         if isinstance(shape, Text):
-            marker.type, marker.pose, marker.scale.z = Marker.TEXT_VIEW_FACING, messages.pose(shape.pose), 1.3
+            marker.type, marker.pose, marker.scale.z = (
+                Marker.TEXT_VIEW_FACING,
+                messages.pose(shape.pose),
+                1.3,
+            )
             question, newline, answer = shape.text.partition("\n")
-            marker.text = question + newline + textwrap.fill(answer, 70) if shape.layer == CAPTION else shape.text
+            marker.text = (
+                question + newline + textwrap.fill(answer, 70)
+                if shape.layer == CAPTION
+                else shape.text
+            )
         elif len(shape.segments):
             ends = shape.segments.reshape(-1, 3)
             origin = np.round(ends[0])  # RViz draws points in single precision
-            marker.type, marker.scale.x, marker.pose.position = Marker.LINE_LIST, shape.width, messages.point(origin)
+            marker.type, marker.scale.x, marker.pose.position = (
+                Marker.LINE_LIST,
+                shape.width,
+                messages.point(origin),
+            )
             marker.points = [messages.point(end) for end in (ends - origin).tolist()]
         else:
             continue

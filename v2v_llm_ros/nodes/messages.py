@@ -50,25 +50,41 @@ def from_features(features: Features, frame: str, preset: str = "compact") -> Sc
     assert features.pose is not None
     encoding, payload = codec.encode(features, preset)
     return SceneFeatures(
-        header=header(features.stamp, frame), sender=features.sender, role=int(features.role),
-        pose=pose(features.pose), encoding=encoding, payload=array.array("B", payload),
-    )  # fmt: skip
+        header=header(features.stamp, frame),
+        sender=features.sender,
+        role=int(features.role),
+        pose=pose(features.pose),
+        encoding=encoding,
+        payload=array.array("B", payload),
+    )
 
 
 def to_features(message: Any, frame: str) -> Features:
     if not limits.NAME.fullmatch(message.sender) or message.role > max(Role):
         raise InputError(f"the sender {message.sender[:40]!r} has an invalid name or role")
     if message.header.frame_id != frame:
-        raise InputError(f"{message.sender}'s pose is in {message.header.frame_id[:40]!r}, not in the map_frame {frame!r}")
+        raise InputError(
+            f"{message.sender}'s pose is in {message.header.frame_id[:40]!r}, not in the "
+            f"map_frame {frame!r}"
+        )
     payload = codec.decode(message.encoding, bytes(message.payload))
-    return Features(message.sender, seconds(message.header.stamp), pose_of(message), role=Role(message.role), **payload._asdict())
+    return Features(
+        message.sender,
+        seconds(message.header.stamp),
+        pose_of(message),
+        role=Role(message.role),
+        **payload._asdict(),
+    )
 
 
 def fill_answer(target: Any, answer: Answer) -> Any:
     """`target` is an Answer message or the response of Ask."""
     target.status, target.answer, target.clear = str(answer.status), answer.text, answer.clear
     target.points = [point(place) for place in answer.points]
-    target.seen_by = [Sighting(vehicles=names, confidence=float(sure)) for names, sure in zip(answer.seen_by, answer.confidences, strict=True)]
+    target.seen_by = [
+        Sighting(vehicles=names, confidence=float(sure))
+        for names, sure in zip(answer.seen_by, answer.confidences, strict=True)
+    ]
     target.safety = str(answer.safety or "")
     target.sources = [Source(name=name, age=float(age)) for name, age in answer.data_age.items()]
     target.data_age = float(max(answer.data_age.values(), default=0))

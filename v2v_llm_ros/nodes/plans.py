@@ -23,7 +23,9 @@ def own_pose(store: Store, name: str, now: float) -> tuple[float, np.ndarray]:
 
 
 def trajectory(store: Store, name: str, now: float, frame: str, answer: Answer) -> Path:
-    """Its header has the stamp of the vehicle's own sweep. Poses that are already past are left out."""
+    """Its header has the stamp of the vehicle's own sweep. Poses that are already past are left
+    out.
+    """
     head = messages.header(store.sources[name].features.stamp, frame)
     start, pose = own_pose(store, name, now)
     path = messages.path(head, start, pose, answer.points)
@@ -49,7 +51,9 @@ class PlanChannel:
     def _set_route(self, route: Route) -> None:
         points = messages.places(route.points)
         if len(points) and (route.header.frame_id != self.frame or not np.isfinite(points).all()):
-            self.node.problem("bad route", f"{self.name}'s route must be finite and in {self.frame!r}")
+            self.node.problem(
+                "bad route", f"{self.name}'s route must be finite and in {self.frame!r}"
+            )
         else:
             self._route = points, route.speed
 
@@ -78,7 +82,9 @@ class PlanChannel:
             answer = Answer(Status.NO_POSE, answer.text, data_age=answer.data_age)
         if answer.status == Status.OK:
             self._paths.publish(trajectory(store, self.name, now, self.frame, answer))
-            self.line = poses.move_points(own_pose(store, self.name, now)[1], np.vstack([[0, 0], answer.points]))
+            self.line = poses.move_points(
+                own_pose(store, self.name, now)[1], np.vstack([[0, 0], answer.points])
+            )
             self.node.counts["local plans" if self.local else "plans"] += 1
         messages.fill_answer(status.result, answer)
         self._statuses.publish(status)

@@ -33,9 +33,14 @@ from v2v_llm_ros.srv import Ask
 from v2v_llm_ros.view.animation import render
 
 TYPES = {
-    fields.CLOUD: PointCloud2, fields.ODOMETRY: Odometry, fields.POSE: PoseStamped, fields.FEATURES: SceneFeatures,
-    fields.MARKERS: MarkerArray, "nav_msgs/msg/Path": PathMessage, "v2v_llm_ros/msg/PlanStatus": PlanStatus,
-}  # fmt: skip
+    fields.CLOUD: PointCloud2,
+    fields.ODOMETRY: Odometry,
+    fields.POSE: PoseStamped,
+    fields.FEATURES: SceneFeatures,
+    fields.MARKERS: MarkerArray,
+    "nav_msgs/msg/Path": PathMessage,
+    "v2v_llm_ros/msg/PlanStatus": PlanStatus,
+}
 CLOCK_PERIOD = 0.025
 STEP_PATIENCE = 10.0  # seconds to wait for a frame's results, in lock step
 POSE_LEAD = 0.6  # seconds of poses played before the first cloud, and ahead of each in lock step
@@ -53,22 +58,32 @@ class PlayerNode(BaseNode[Any]):
         self.cast = find_cast(self.bag, self.tree, self.settings)
         self.agents = {agent.points_topic: agent for agent in self.cast.agents}
         self.sweep_topics = [*self.agents] or [self.cast.features_topic or ""]
-        self.pose_topics = [a.pose_topic for a in self.cast.agents if a.pose_source in ("odometry", "pose")]
+        self.pose_topics = [
+            a.pose_topic for a in self.cast.agents if a.pose_source in ("odometry", "pose")
+        ]
         first = self.bag.first(self.sweep_topics[0])
         lag = seconds(first.message().header.stamp) - first.time
-        self.skew = lag if abs(lag) > MAX_LAG else 0.0  # added to a recording time to give the clock
+        self.skew = (
+            lag if abs(lag) > MAX_LAG else 0.0
+        )  # added to a recording time to give the clock
         self.clock_out = self.create_publisher(Clock, topics.CLOCK, 1)
-        self.outputs = {topic: self._publisher(topic) for topic in (*self.sweep_topics, *self.pose_topics)}
+        self.outputs = {
+            topic: self._publisher(topic) for topic in (*self.sweep_topics, *self.pose_topics)
+        }
         for agent in self.cast.agents:
             if agent.pose_source == "tf":
-                self.outputs[agent.name] = self.create_publisher(Odometry, f"{agent.name}/odom", 100)
+                self.outputs[agent.name] = self.create_publisher(
+                    Odometry, f"{agent.name}/odom", 100
+                )
         self.asking = self.create_client(Ask, topics.service("ask"))
         self.clock, self.played, self.ticked = 0.0, 0.0, 0.0
         self.finished: dict[str, float] = {}  # the stamp of each agent's last fully handled sweep
         self.plans = dict.fromkeys(self.cast.names, 0)
         self.create_subscription(SceneFeatures, topics.FEATURES, self.on_features, 100)
         for name in self.cast.names:
-            self.create_subscription(PlanStatus, topics.plan_status(name), partial(self.on_status, name), 10)
+            self.create_subscription(
+                PlanStatus, topics.plan_status(name), partial(self.on_status, name), 10
+            )
         self.writer: Any = None
 
     def _publisher(self, topic: str) -> Any:
@@ -92,11 +107,16 @@ class PlayerNode(BaseNode[Any]):
         self.writer = self.stack.enter_context(new_bag(path, types=all_types()))
         wanted = {topics.FEATURES: fields.FEATURES, topics.MARKERS: fields.MARKERS}
         for name in self.cast.names:
-            wanted |= {topics.trajectory(name): "nav_msgs/msg/Path", topics.plan_status(name): "v2v_llm_ros/msg/PlanStatus"}
+            wanted |= {
+                topics.trajectory(name): "nav_msgs/msg/Path",
+                topics.plan_status(name): "v2v_llm_ros/msg/PlanStatus",
+            }
             if self.settings.video:
                 wanted[topics.view_cloud(name)] = fields.CLOUD
         for topic, kind in wanted.items():
-            self.create_subscription(TYPES[kind], topic, partial(self._record, "/" + topic, kind), 20, raw=True)
+            self.create_subscription(
+                TYPES[kind], topic, partial(self._record, "/" + topic, kind), 20, raw=True
+            )
 
     def _record(self, topic: str, kind: str, data: bytes) -> None:
         if self.writer and self.clock:
@@ -114,14 +134,22 @@ class PlayerNode(BaseNode[Any]):
 
     def _ready(self) -> bool:
         heard = all(publisher.get_subscription_count() for publisher in self.outputs.values())
-        return heard and self.asking.service_is_ready() and self.clock_out.get_subscription_count() > len(self.agents)
+        return (
+            heard
+            and self.asking.service_is_ready()
+            and self.clock_out.get_subscription_count() > len(self.agents)
+        )
 
     def _records(self, start: float) -> Iterator[tuple[float, Record]]:
         """With the time to send each. In lock step poses go early, so that a cloud never waits."""
         lead = POSE_LEAD if self.settings.lock_step else 0.0
         with Bag(self.bag.path) as again:
             poses = ((r.time - lead, r) for r in again.read(self.pose_topics, start - POSE_LEAD))
-            yield from heapq.merge(poses, ((r.time, r) for r in self.bag.read(self.sweep_topics, start)), key=lambda pair: pair[0])
+            yield from heapq.merge(
+                poses,
+                ((r.time, r) for r in self.bag.read(self.sweep_topics, start)),
+                key=lambda pair: pair[0],
+            )
 
     def _send_sweep(self, record: Record) -> tuple[str, float]:
         message, agent = record.message(), self.agents.get(record.topic)
@@ -129,7 +157,12 @@ class PlayerNode(BaseNode[Any]):
         if agent and agent.pose_source == "tf":
             pose = self.tree.lookup(agent.map_frame, agent.base_frame, stamp)
             if pose is None:
-                self.log.warning("the bag has no TF from %r to %r at %.2f s", agent.map_frame, agent.base_frame, stamp)
+                self.log.warning(
+                    "the bag has no TF from %r to %r at %.2f s",
+                    agent.map_frame,
+                    agent.base_frame,
+                    stamp,
+                )
                 return name, -math.inf
             odometry = odometry_message(stamp, agent.map_frame, agent.base_frame, pose)
             self.outputs[name].publish(bytes(all_types().serialize_cdr(odometry, fields.ODOMETRY)))
@@ -139,7 +172,12 @@ class PlayerNode(BaseNode[Any]):
 
     def _settle(self, sent: dict[str, float], patience: float) -> None:
         """Waits until each of these sweeps has been through the whole graph."""
-        if not self.wait(lambda: all(self.finished.get(name, -math.inf) > stamp - 1e-3 for name, stamp in sent.items()), patience):
+        if not self.wait(
+            lambda: all(
+                self.finished.get(name, -math.inf) > stamp - 1e-3 for name, stamp in sent.items()
+            ),
+            patience,
+        ):
             self.log.warning("no result for the frame at %.2f s; going on", self.clock)
         sent.clear()
 
@@ -182,7 +220,11 @@ class PlayerNode(BaseNode[Any]):
         self.wait(lambda: False, 0.2)
 
     def summarise(self) -> None:
-        print("Plans published:", ", ".join(f"{name} {count}" for name, count in self.plans.items()), flush=True)
+        print(
+            "Plans published:",
+            ", ".join(f"{name} {count}" for name, count in self.plans.items()),
+            flush=True,
+        )
 
     def run(self) -> None:
         settings = self.settings

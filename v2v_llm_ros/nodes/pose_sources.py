@@ -42,14 +42,26 @@ class TopicPoses(PoseSource):
     def __init__(self, node: WorkingNode[VehicleSettings]) -> None:
         super().__init__(node)
         self.topic = self.settings.pose_topic or f"{self.settings.name}/odom"
-        self._buffer, self._lock, self._child, self._warned = PoseBuffer(), threading.Lock(), "", False
-        node.listen(Odometry if self.settings.pose_source == "odometry" else PoseStamped, self.topic, self._receive, 100)
+        self._buffer, self._lock, self._child, self._warned = (
+            PoseBuffer(),
+            threading.Lock(),
+            "",
+            False,
+        )
+        node.listen(
+            Odometry if self.settings.pose_source == "odometry" else PoseStamped,
+            self.topic,
+            self._receive,
+            100,
+        )
 
     def _receive(self, message: Any) -> None:
         frame = message.header.frame_id.lstrip("/")
         try:
             if frame != self.settings.map_frame:
-                raise InputError(f"it is in {frame!r}, not in the map_frame {self.settings.map_frame!r}")
+                raise InputError(
+                    f"it is in {frame!r}, not in the map_frame {self.settings.map_frame!r}"
+                )
             with self._lock:
                 self._buffer.add(seconds(message.header.stamp), pose_of(message))
         except InputError as error:
@@ -62,13 +74,24 @@ class TopicPoses(PoseSource):
     def locate(self, header: Any) -> Placed | None:
         with self._lock:
             pose = self._buffer.at(seconds(header.stamp))
-        if self._child and self._child != header.frame_id and not (self.settings.mount or self._warned):
+        if (
+            self._child
+            and self._child != header.frame_id
+            and not (self.settings.mount or self._warned)
+        ):
             self._warned = True
-            self.node.log.warning("poses are of %r and clouds are in %r; set mount if the two differ", self._child, header.frame_id)
+            self.node.log.warning(
+                "poses are of %r and clouds are in %r; set mount if the two differ",
+                self._child,
+                header.frame_id,
+            )
         return None if pose is None else (pose, self.mount)
 
     def lack(self, header: Any) -> str:
-        return f"no pose on {self.node.resolve_topic_name(self.topic)} around the cloud's stamp, {seconds(header.stamp):.2f} s"
+        return (
+            f"no pose on {self.node.resolve_topic_name(self.topic)} around the cloud's stamp, "
+            f"{seconds(header.stamp):.2f} s"
+        )
 
 
 class TfPoses(PoseSource):
@@ -77,12 +100,18 @@ class TfPoses(PoseSource):
         try:
             import tf2_ros
         except ImportError as error:
-            raise InputError("pose_source tf needs tf2_ros, which comes with a full ROS 2 install") from error
+            raise InputError(
+                "pose_source tf needs tf2_ros, which comes with a full ROS 2 install"
+            ) from error
         self._buffer = tf2_ros.Buffer()
         self._listener = tf2_ros.TransformListener(self._buffer, node)
 
     def _frames(self, header: Any) -> list[str]:
-        return [self.settings.map_frame, self.settings.base_frame or header.frame_id, header.frame_id]
+        return [
+            self.settings.map_frame,
+            self.settings.base_frame or header.frame_id,
+            header.frame_id,
+        ]
 
     def locate(self, header: Any) -> Placed | None:
         (world, base, sensor), stamp = self._frames(header), Time.from_msg(header.stamp)
@@ -93,12 +122,18 @@ class TfPoses(PoseSource):
         return pose, self.mount if self.settings.mount else mount
 
     def lack(self, header: Any) -> str:
-        return f"no TF through {' to '.join(map(repr, dict.fromkeys(self._frames(header))))} at the cloud's stamp"
+        return (
+            f"no TF through {' to '.join(map(repr, dict.fromkeys(self._frames(header))))} at the "
+            "cloud's stamp"
+        )
 
     def restart(self) -> None:
         self._buffer.clear()  # it would refuse the next pass as old; static transforms stay
 
 
 SOURCES: dict[str, Callable[[WorkingNode[VehicleSettings]], PoseSource]] = {
-    "fixed": PoseSource, "odometry": TopicPoses, "pose": TopicPoses, "tf": TfPoses,
-}  # fmt: skip
+    "fixed": PoseSource,
+    "odometry": TopicPoses,
+    "pose": TopicPoses,
+    "tf": TfPoses,
+}

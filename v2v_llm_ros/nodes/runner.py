@@ -27,7 +27,9 @@ def start(spec: NodeSpec, folder: Path, environment: dict[str, str]) -> subproce
     arguments = ["--ros-args", "-r", f"__node:={spec.name}", "--params-file", str(parameters)]
     prctl = ctypes.CDLL(None).prctl
     # -P keeps the working directory off the path, and this package's own folder goes on it.
-    path = os.pathsep.join(filter(None, (str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH"))))
+    path = os.pathsep.join(
+        filter(None, (str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")))
+    )
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "v2v_llm_ros.nodes", spec.executable, *arguments],
         env={**os.environ, "PYTHONPATH": path, **environment},
@@ -49,7 +51,9 @@ def stop(processes: Sequence[subprocess.Popen[bytes]]) -> None:
 
 
 @contextmanager
-def running(specs: Sequence[NodeSpec], environment: dict[str, str] = LOCAL_ONLY) -> Iterator[dict[str, subprocess.Popen[bytes]]]:
+def running(
+    specs: Sequence[NodeSpec], environment: dict[str, str] = LOCAL_ONLY
+) -> Iterator[dict[str, subprocess.Popen[bytes]]]:
     """The processes by node name. All are stopped on the way out."""
     processes = {}
     with tempfile.TemporaryDirectory() as folder:

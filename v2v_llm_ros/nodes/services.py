@@ -33,7 +33,12 @@ def _words(text: str) -> str:
 
 
 def _ground(request: Any) -> Query:
-    kinds = {request.AT: Kind.AT, request.BEHIND_POINT: Kind.BEHIND, request.BEHIND_DIRECTION: Kind.BEHIND, request.TOWARDS: Kind.TOWARDS}
+    kinds = {
+        request.AT: Kind.AT,
+        request.BEHIND_POINT: Kind.BEHIND,
+        request.BEHIND_DIRECTION: Kind.BEHIND,
+        request.TOWARDS: Kind.TOWARDS,
+    }
     if request.relation not in kinds:
         raise InputError(f"{request.relation} is not a relation")
     if request.relation in (request.AT, request.BEHIND_POINT):
@@ -48,7 +53,13 @@ def _notable(request: Any) -> Query:
 def _plan(request: Any) -> Query:
     route = messages.places(request.route)
     goal, path = (route[0], None) if len(route) == 1 else (None, route if len(route) else None)
-    return Query(Kind.PLAN, goal, path=path, command=_words(request.command) or None, speed=request.speed or None)
+    return Query(
+        Kind.PLAN,
+        goal,
+        path=path,
+        command=_words(request.command) or None,
+        speed=request.speed or None,
+    )
 
 
 def respond(response: Any, answer: Answer) -> Any:
@@ -81,7 +92,9 @@ class Services:
         if int(time.monotonic()) != self._second:
             self._second, self._asked = int(time.monotonic()), Counter()
         self._asked[asker[: limits.MAX_NAME]] += 1
-        return self._asked[asker] > limits.MAX_REQUEST_RATE or len(self.waiting) >= limits.MAX_WAITING
+        return (
+            self._asked[asker] > limits.MAX_REQUEST_RATE or len(self.waiting) >= limits.MAX_WAITING
+        )
 
     async def _serve(self, read: Callable[[Any], str | Query], request: Any, response: Any) -> Any:
         asker = request.asker.strip().lstrip("/") or self.node.settings.serve

@@ -44,7 +44,9 @@ class VehicleNode(WorkingNode[VehicleSettings]):
         self.last_cloud, self.last_report = time.monotonic(), dict[str, str]()
         self.features_out = self.create_publisher(SceneFeatures, topics.FEATURES, 10)
         self.view_out = self.create_publisher(PointCloud2, topics.view_cloud(settings.name), 1)
-        self.fallback = Fallback(self) if self.role == Role.PLANNER and settings.fallback_after else None
+        self.fallback = (
+            Fallback(self) if self.role == Role.PLANNER and settings.fallback_after else None
+        )
         self.poses = SOURCES[settings.pose_source](self)
         self.points_topic = settings.points_topic or f"{settings.name}/points"
         self.listen(PointCloud2, self.points_topic, self._receive, 2)
@@ -68,7 +70,10 @@ class VehicleNode(WorkingNode[VehicleSettings]):
                 while self.waiting and self.waiting[0][0] <= entry[0]:
                     self.counts["dropped overtaken"] += self.waiting.popleft() is not entry
                 return entry[1], placed
-        while self.waiting and (len(self.waiting) == self.waiting.maxlen or time.monotonic() - self.waiting[0][0] > POSE_PATIENCE):
+        while self.waiting and (
+            len(self.waiting) == self.waiting.maxlen
+            or time.monotonic() - self.waiting[0][0] > POSE_PATIENCE
+        ):
             self.problem("no pose", self.poses.lack(self.waiting.popleft()[1].header))
         return None
 
@@ -78,16 +83,29 @@ class VehicleNode(WorkingNode[VehicleSettings]):
                 self._process(found[0], *found[1])
             except InputError as error:
                 reason = "no data" if isinstance(error, NoPointsError) else "bad cloud"
-                self.problem(reason, f"a cloud on {self.resolve_topic_name(self.points_topic)} was dropped: {error}")
+                self.problem(
+                    reason,
+                    f"a cloud on {self.resolve_topic_name(self.points_topic)} was dropped: {error}",
+                )
         due = self.fallback.step() if self.fallback else None
         return 0.01 if self.waiting else due
 
     def _process(self, cloud: PointCloud2, pose: np.ndarray, mount: np.ndarray) -> None:
         started, settings, stamp = time.monotonic(), self.settings, seconds(cloud.header.stamp)
         points = poses.move_cloud(mount, self.reader.from_message(cloud))
-        features, unused = extract(self.detector, settings.name, stamp, pose, points, self.role, settings.message == "paper")
+        features, unused = extract(
+            self.detector,
+            settings.name,
+            stamp,
+            pose,
+            points,
+            self.role,
+            settings.message == "paper",
+        )
         features = replace(features, instance=self.instance)
-        data = serialize_message(messages.from_features(features, settings.map_frame, settings.message))
+        data = serialize_message(
+            messages.from_features(features, settings.map_frame, settings.message)
+        )
         self.features_out.publish(data)
         self.counts.update({"features": 1, "feature bytes": len(data), "unused points": unused})
         self.last_report = {
@@ -103,12 +121,18 @@ class VehicleNode(WorkingNode[VehicleSettings]):
             self.view_out.publish(bytes(standard_types().serialize_cdr(message, CLOUD)))
 
     def health(self) -> tuple[str | None, dict[str, str]]:
-        silent, topic = time.monotonic() - self.last_cloud, self.resolve_topic_name(self.points_topic)
+        silent, topic = (
+            time.monotonic() - self.last_cloud,
+            self.resolve_topic_name(self.points_topic),
+        )
         fault = None
         if silent > SILENCE:
             cause = "nothing publishes it"
             if self.count_publishers(topic):
-                cause = "it has a publisher, which is paused or loses large best-effort clouds (see config/large_clouds.xml)"
+                cause = (
+                    "it has a publisher, which is paused or loses large best-effort clouds (see "
+                    "config/large_clouds.xml)"
+                )
             fault = f"no cloud on {topic} for {silent:.0f} s: {cause}"
         return fault, {"detector": self.detector.description, **self.last_report}
 

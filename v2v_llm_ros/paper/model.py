@@ -30,6 +30,7 @@ class PaperConfig:
     base_model: str
     rank: int = 128
     earlier_frames: int = 0
+    layers: int | None = None  # keeps only the first ones, for training at small scale
 
 
 class PaperModel(nn.Module):
@@ -40,11 +41,16 @@ class PaperModel(nn.Module):
         self.tokenizer = language_model.load_tokenizer(name)
         if llm is None:  # LLaVA's own configuration is a Llama's under another name
             shape = language_model.from_hub(LlamaConfig, name)
-            llm = language_model.from_hub(LlamaForCausalLM, name, config=shape, dtype=devices.fast_dtype(devices.choose()))
+            shape.num_hidden_layers = config.layers or shape.num_hidden_layers
+            llm = language_model.from_hub(
+                LlamaForCausalLM, name, config=shape, dtype=devices.fast_dtype(devices.choose())
+            )
         self.llm = llm
         language_model.add_lora(llm, config.rank, DROPOUT)
         width = llm.config.hidden_size
-        self.mm_projector = nn.Sequential(nn.Linear(WIDTH, width), nn.GELU(), nn.Linear(width, width))
+        self.mm_projector = nn.Sequential(
+            nn.Linear(WIDTH, width), nn.GELU(), nn.Linear(width, width)
+        )
 
     def ids(self, text: str) -> list[int]:
         return self.tokenizer(text, add_special_tokens=False, split_special_tokens=True).input_ids
@@ -55,7 +61,8 @@ class PaperModel(nn.Module):
     def prefix(self, tokens: Tensor) -> Tensor:
         """What every question about one scene starts with."""
         opening = self.embed([self.tokenizer.bos_token_id, *self.ids(OPENING)])
-        return torch.cat([opening, self.mm_projector(tokens.to(self.mm_projector[0].weight)).to(opening)])  # type: ignore[arg-type]
+        projected = self.mm_projector(tokens.to(next(self.mm_projector.parameters())))
+        return torch.cat([opening, projected.to(opening)])
 
     def save(self, path: Path) -> None:
         weight_files.save(path, "paper", language_model.trained_tensors(self), asdict(self.config))
@@ -79,18 +86,34 @@ def _load_released(folder: Path, base_model: str | None) -> PaperModel:
     if lora["lora_alpha"] != 2 * lora["r"]:
         raise ValueError("lora_alpha must be twice the rank")
     safe = folder / "adapter_model.safetensors"
-    found = load_file(safe) if safe.exists() else torch.load(safe.with_suffix(".bin"), "cpu", weights_only=True)
-    tensors = {key.replace("base_model.model.", "llm.", 1).replace(".weight", ".default.weight"): value for key, value in found.items()}
+    found = (
+        load_file(safe)
+        if safe.exists()
+        else torch.load(safe.with_suffix(".bin"), "cpu", weights_only=True)
+    )
+    tensors = {
+        key.replace("base_model.model.", "llm.", 1).replace(".weight", ".default.weight"): value
+        for key, value in found.items()
+    }
     others = torch.load(folder / "non_lora_trainables.bin", "cpu", weights_only=True)
-    tensors |= {key.removeprefix("base_model.model.model."): value for key, value in others.items() if ".mm_projector." in key}
+    tensors |= {
+        key.removeprefix("base_model.model.model."): value
+        for key, value in others.items()
+        if ".mm_projector." in key
+    }
     model = PaperModel(PaperConfig(base_model or RELEASED_BASE, lora["r"], earlier_frames=1))
-    language_model.load_trained(model, {"base_sample": language_model.fingerprint(model), **tensors})
+    language_model.load_trained(
+        model, {"base_sample": language_model.fingerprint(model), **tensors}
+    )
     return model
 
 
 def load_paper_model(weights: Path | str | None, base_model: str | None = None) -> PaperModel:
     if not weights:
-        raise InputError("no weights ship for the paper's model: set paper_weights to a file from `v2v-llm train paper`, or to the authors' checkpoint folder")
+        raise InputError(
+            "no weights ship for the paper's model: set paper_weights to a file from "
+            "`v2v-llm train paper`, or to the authors' checkpoint folder"
+        )
     path = Path(weights).expanduser()
     with weight_files.loading(path, "paper"):
         if path.is_dir():

@@ -51,8 +51,12 @@ class PaperReasoner:
         """Takes over `model`."""
         language_model.merge_lora(model)
         self.model, self.check = model.eval().requires_grad_(False), check
-        for parameter in model.to(device).parameters():  # not the buffers: rotary angles need float32
-            parameter.data = parameter.data.to(torch.float16 if device.type == "cuda" else devices.fast_dtype(device))
+        for parameter in model.to(
+            device
+        ).parameters():  # not the buffers: rotary angles need float32
+            parameter.data = parameter.data.to(
+                torch.float16 if device.type == "cuda" else devices.fast_dtype(device)
+            )
         self.decode = Decoder(model)
         self._geometry = GroundedReasoner(GeometryJudge(), Pilot())
 
@@ -60,11 +64,19 @@ class PaperReasoner:
         return self._geometry.viewpoint(scene, asker)
 
     def _texts(self, scene: Scene, asker: int, queries: list[Query]) -> list[str]:
-        sources = [scene.agents[k].source for k in nearest_first([a.source.features for a in scene.agents], asker)]
+        sources = [
+            scene.agents[k].source
+            for k in nearest_first([a.source.features for a in scene.agents], asker)
+        ]
         frames = [[s.features for s in sources], [s.previous or s.features for s in sources]]
-        prefix = self.model.prefix(torch.from_numpy(tokenise(frames[: 1 + self.model.config.earlier_frames])))
+        prefix = self.model.prefix(
+            torch.from_numpy(tokenise(frames[: 1 + self.model.config.earlier_frames]))
+        )
         replies = self.decode(prefix, [prompt_ids(self.model, query) for query in queries])
-        return [self.model.tokenizer.decode(reply, skip_special_tokens=True).strip() for reply in replies]
+        return [
+            self.model.tokenizer.decode(reply, skip_special_tokens=True).strip()
+            for reply in replies
+        ]
 
     def _read(self, view: Viewpoint, query: Query, text: str) -> Answer:
         places = wording.answer_places(text, query.kind, SAME_FRAME)
@@ -72,13 +84,25 @@ class PaperReasoner:
             # As in the authors' parser, a waypoint that is missing becomes the origin.
             waypoints = np.concatenate([places, np.zeros((WAYPOINTS, 2))])[:WAYPOINTS]
             plan = Pilot(lambda _: [waypoints], self.check).plan([(view, query.intent)], {})[0]
-            return Answer(Status.OK, text if plan.waypoints is waypoints else sentences.planned(view, plan), plan.waypoints, safety=plan.safety)
+            return Answer(
+                Status.OK,
+                text if plan.waypoints is waypoints else sentences.planned(view, plan),
+                plan.waypoints,
+                safety=plan.safety,
+            )
         if not len(places) and wording.DENIAL not in text:
-            return Answer(Status.INVALID, f"The model's reply names no place and is no denial: {text[:200]!r}")
+            return Answer(
+                Status.INVALID, f"The model's reply names no place and is no denial: {text[:200]!r}"
+            )
         return Answer(Status.OK, text, places)
 
     def answer(self, scene: Scene, requests: Sequence[tuple[int, Query]]) -> list[Answer]:
-        answers = [Answer(Status.DECLINED, "The paper's model answers only Q1 to Q5 in their benchmark form.") for _ in requests]
+        answers = [
+            Answer(
+                Status.DECLINED, "The paper's model answers only Q1 to Q5 in their benchmark form."
+            )
+            for _ in requests
+        ]
         slots = defaultdict(list)
         for slot, (asker, query) in enumerate(requests):
             if _in_benchmark(query):
@@ -87,7 +111,10 @@ class PaperReasoner:
             queries = [requests[slot][1] for slot in mine]
             try:
                 texts = self._texts(scene, asker, queries)
-                replies = [self._read(self.viewpoint(scene, asker), *pair) for pair in zip(queries, texts, strict=True)]
+                replies = [
+                    self._read(self.viewpoint(scene, asker), *pair)
+                    for pair in zip(queries, texts, strict=True)
+                ]
             except InputError as error:
                 replies = [Answer(Status.INVALID, f"I cannot answer: {error}.") for _ in mine]
             for slot, reply in zip(mine, replies, strict=True):

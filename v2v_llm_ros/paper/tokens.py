@@ -21,9 +21,11 @@ def scene_tokens(maps: np.ndarray) -> np.ndarray:
 
 
 def object_tokens(features: Features, ego: Features) -> np.ndarray:
-    """h, w, l, x, z, y, yaw and score in the ego's frame, best first, and padded with zeros behind."""
+    """h, w, l, x, z, y, yaw and score in the ego's frame, best first; zeros follow."""
     found = features.detections.moved(to_ego(features.pose, ego.pose))
-    rows = found[np.argsort(-found.scores, kind="stable")[:OBJECTS]].rows()[:, [5, 4, 3, 0, 2, 1, 6, 7]]
+    rows = found[np.argsort(-found.scores, kind="stable")[:OBJECTS]].rows()[
+        :, [5, 4, 3, 0, 2, 1, 6, 7]
+    ]
     return np.pad(rows, ((0, OBJECTS - len(rows)), (0, WIDTH - rows.shape[1])))
 
 
@@ -33,6 +35,9 @@ def tokenise(frames: Sequence[Sequence[Features]]) -> np.ndarray:
     for agents in frames:
         for features in agents:
             if features.head_maps is None or features.head_maps.shape != MAP_SHAPE:
-                raise InputError(f"the paper's model needs {features.sender}'s head maps: set its `message` to paper")
+                raise InputError(
+                    f"the paper's model needs {features.sender}'s head maps: set its "
+                    "`message` to paper"
+                )
             parts += [scene_tokens(features.head_maps), object_tokens(features, agents[0])]
     return np.concatenate(parts, dtype=np.float32)

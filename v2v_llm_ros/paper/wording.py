@@ -21,7 +21,9 @@ def pairs_in(text: str) -> np.ndarray:
 
 
 def mirrored(direction: str) -> str:
-    return " ".join({"left": "right", "right": "left"}.get(word, word) for word in direction.split())
+    return " ".join(
+        {"left": "right", "right": "left"}.get(word, word) for word in direction.split()
+    )
 
 
 def moved(pose: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -29,7 +31,11 @@ def moved(pose: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 
 def to_ego(asker_pose: np.ndarray | None, ego_pose: np.ndarray | None) -> np.ndarray:
-    return np.eye(4) if asker_pose is None or ego_pose is None else poses.inverse(ego_pose) @ asker_pose
+    return (
+        np.eye(4)
+        if asker_pose is None or ego_pose is None
+        else poses.inverse(ego_pose) @ asker_pose
+    )
 
 
 def their_question(query: Query, asker: int, frame_change: np.ndarray) -> str:
@@ -46,7 +52,9 @@ def their_answer(kind: Kind, truth: np.ndarray, frame_change: np.ndarray) -> str
         return f"The suggested future trajectory is {format_path(truth)}."
     if not len(truth):
         return f"{DENIAL} object there."
-    return f"Yes, there is a car at {' and at '.join(map(format_point, moved(frame_change, truth)))}."
+    return (
+        f"Yes, there is a car at {' and at '.join(map(format_point, moved(frame_change, truth)))}."
+    )
 
 
 def answer_places(text: str, kind: Kind, frame_change: np.ndarray) -> np.ndarray:

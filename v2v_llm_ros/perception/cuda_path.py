@@ -11,8 +11,8 @@ from v2v_llm_ros.perception import presets as grid
 from v2v_llm_ros.perception.anchors import make_anchors, per_anchor
 from v2v_llm_ros.perception.network import PointPillars
 from v2v_llm_ros.perception.presets import Preset
-from v2v_llm_ros.perception.torch_path import RawOutput
 from v2v_llm_ros.perception.scene_map import BEARINGS
+from v2v_llm_ros.perception.torch_path import RawOutput
 from v2v_llm_ros.perception.visibility import FreeSpace
 
 BLOCK = 256
@@ -94,7 +94,9 @@ class CudaPath:
             torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False),
         ):
             self._run()  # compiles and warms up
-            with torch.cuda.graph(self.graph, stream=self.stream, capture_error_mode="thread_local"):
+            with torch.cuda.graph(
+                self.graph, stream=self.stream, capture_error_mode="thread_local"
+            ):
                 self._run()
 
     def _launch(self, name: str, threads: int, *tensors: Tensor) -> None:

@@ -36,7 +36,11 @@ class NoPointsError(InputError):
 def _paper_layout(logits: torch.Tensor, regression: torch.Tensor) -> np.ndarray:
     """The two vehicle anchors' maps at the official size, whichever preset made them."""
     maps = torch.cat([regression[:, :14], logits[:, :2]], dim=1).float()
-    return torch.nn.functional.adaptive_avg_pool2d(maps, presets.PRESETS["paper"].map_shape)[0].cpu().numpy()
+    return (
+        torch.nn.functional.adaptive_avg_pool2d(maps, presets.PRESETS["paper"].map_shape)[0]
+        .cpu()
+        .numpy()
+    )
 
 
 class Detector:
@@ -49,7 +53,9 @@ class Detector:
             self._run = CudaPath(network, torch.float16 if half else torch.float32)
             self.description += ", CuPy kernels"
         else:
-            dtype = devices.fast_dtype(chosen) if half and network.preset.bfloat16 else torch.float32
+            dtype = (
+                devices.fast_dtype(chosen) if half and network.preset.bfloat16 else torch.float32
+            )
             self._run = TorchPath(network, chosen, dtype)
             self.description += ", PyTorch path"
 

@@ -53,7 +53,9 @@ class Curve:
         forward = unit_vectors(self.headings[index])
         left = forward[..., ::-1] * (-1, 1)
         ahead = stations - index * self.spacing
-        return self.points[index] + forward * ahead[..., None] + left * np.asarray(offsets)[..., None]
+        return (
+            self.points[index] + forward * ahead[..., None] + left * np.asarray(offsets)[..., None]
+        )
 
     def locate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The station, leftward offset and path heading at (..., 2) points."""
@@ -109,7 +111,9 @@ def constant_velocity(motion: Motion) -> np.ndarray:
 def turning_path(motion: Motion, side: int) -> Curve:
     """A quarter turn to the left (+1) or right (-1), or straight on (0)."""
     stations, radius = _stations(motion), max(9.0, motion.speed**2 / TURN_GRIP)
-    return Curve.from_headings(motion.course + side * np.minimum(stations / radius, np.pi / 2), stations[1])
+    return Curve.from_headings(
+        motion.course + side * np.minimum(stations / radius, np.pi / 2), stations[1]
+    )
 
 
 def path_to_goal(motion: Motion, goal: np.ndarray) -> Curve:
@@ -117,7 +121,9 @@ def path_to_goal(motion: Motion, goal: np.ndarray) -> Curve:
     distance = max(math.hypot(*goal), 1e-3)
     bearing = float(poses.wrap(math.atan2(goal[1], goal[0]) - motion.course))
     stations, length = _stations(motion), distance / max(float(np.sinc(bearing / np.pi)), 0.1)
-    return Curve.from_headings(motion.course + 2 * bearing * np.minimum(stations / length, 1), stations[1])
+    return Curve.from_headings(
+        motion.course + 2 * bearing * np.minimum(stations / length, 1), stations[1]
+    )
 
 
 def path_along_route(motion: Motion, route: np.ndarray) -> Curve:

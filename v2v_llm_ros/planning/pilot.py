@@ -63,9 +63,16 @@ def brief_from(view: Viewpoint, motion: Motion, intent: Intent) -> tuple[Brief, 
     """With only the objects that could come near the path; and their indices."""
     brief, objects = make_brief(motion, view.objects, intent), view.objects
     travel = 4 * np.hypot(*objects.velocities.T) + objects.boxes[:, 3] / 2
-    nearby = np.flatnonzero(~view.is_asker & (objects.real > 0.1) & (np.hypot(*objects.boxes.T[:2]) < paths.look_ahead(motion) + travel))
+    nearby = np.flatnonzero(
+        ~view.is_asker
+        & (objects.real > 0.1)
+        & (np.hypot(*objects.boxes.T[:2]) < paths.look_ahead(motion) + travel)
+    )
     station, offset, _ = brief.path.locate(objects.boxes[nearby, :2])
-    nearby = nearby[(np.abs(offset) < CORRIDOR + travel[nearby]) & (station > -CORRIDOR - objects.boxes[nearby, 3] / 2)]
+    nearby = nearby[
+        (np.abs(offset) < CORRIDOR + travel[nearby])
+        & (station > -CORRIDOR - objects.boxes[nearby, 3] / 2)
+    ]
     return brief._replace(objects=objects[nearby]), nearby
 
 
@@ -73,7 +80,9 @@ class Pilot:
     def __init__(self, propose: Propose = propose_rollout, check: bool = True) -> None:
         self.propose, self.check = propose, check
 
-    def plan(self, requests: Sequence[tuple[Viewpoint, Intent]], made: dict[int, np.ndarray]) -> list[Checked]:
+    def plan(
+        self, requests: Sequence[tuple[Viewpoint, Intent]], made: dict[int, np.ndarray]
+    ) -> list[Checked]:
         """`made` holds the futures of this scene's earlier plans by object, and gains these."""
         plans = [Checked(np.zeros((WAYPOINTS, 2)), Safety.STOP)] * len(requests)
         jobs = []
@@ -85,7 +94,9 @@ class Pilot:
             view, intent = requests[slot]
             if intent.command == "stop":
                 speed = paths.present_speed(brief.motion)
-                waypoints = brief.path.place(safety.braking_stations(speed, max(GENTLE_BRAKING, min(speed / 2.5, 5))))
+                waypoints = brief.path.place(
+                    safety.braking_stations(speed, max(GENTLE_BRAKING, min(speed / 2.5, 5)))
+                )
             plans[slot] = Checked(waypoints, Safety.UNCHECKED)
             if self.check:
                 others = {
@@ -93,7 +104,9 @@ class Pilot:
                     for row, index in enumerate(nearby.tolist())
                     if index in made
                 }
-                plans[slot] = safety.check(waypoints, brief.motion, brief.objects, others, LEEWAY[brief.cruise is None])
+                plans[slot] = safety.check(
+                    waypoints, brief.motion, brief.objects, others, LEEWAY[brief.cruise is None]
+                )
             if view.agent.body is not None:
                 future = safety.between_waypoints(plans[slot].waypoints)
                 made.setdefault(view.agent.body, poses.move_points(view.pose, future))

@@ -65,10 +65,16 @@ def _swerve_share(stations: np.ndarray, speed: float) -> np.ndarray:
     return done * done * (3 - 2 * done)
 
 
-def _clear(taken: Occupancy, berth: np.ndarray, stations: np.ndarray, swerves: np.ndarray, speed: float) -> np.ndarray:
-    """(2, K, S): for (K, WAYPOINTS) stations and each swerve, is it clear throughout; and while it moves."""
+def _clear(
+    taken: Occupancy, berth: np.ndarray, stations: np.ndarray, swerves: np.ndarray, speed: float
+) -> np.ndarray:
+    """(2, K, S): for (K, WAYPOINTS) stations and each swerve, is it clear throughout; and while it
+    moves.
+    """
     # Braking is no answer to a follower, so only what is now level or ahead counts.
-    matters = (taken.clearance() < berth + swerves.max()).any(axis=1) & (taken.near[:, 0] + taken.far[:, 0] > 0)
+    matters = (taken.clearance() < berth + swerves.max()).any(axis=1) & (
+        taken.near[:, 0] + taken.far[:, 0] > 0
+    )
     taken, berth = Occupancy(*(part[matters] for part in taken)), berth[matters]
     mine = (stations @ _RESAMPLE)[:, None]
     moving = np.diff(mine) > 0.02
@@ -76,11 +82,15 @@ def _clear(taken: Occupancy, berth: np.ndarray, stations: np.ndarray, swerves: n
     level = reached & (mine[..., :-1] < taken.far[:, :-1])
     aside = _swerve_share(mine, speed)[:, None] * swerves[:, None, None]
     touching = (taken.clearance(aside) < berth)[..., 1:] & level[:, None]
-    return ~np.stack([touching, touching & moving[:, None]]).any(axis=(3, 4))
+    return np.array([~each.any(axis=(2, 3)) for each in (touching, touching & moving[:, None])])
 
 
 def check(
-    waypoints: np.ndarray, motion: Motion, objects: Objects, plans: dict[int, np.ndarray] | None = None, leeway: float = 0.0
+    waypoints: np.ndarray,
+    motion: Motion,
+    objects: Objects,
+    plans: dict[int, np.ndarray] | None = None,
+    leeway: float = 0.0,
 ) -> Checked:
     """`objects` leaves the planner out. `plans` gives some of them (CHECK_TIMES, 2) futures.
 
@@ -96,9 +106,14 @@ def check(
     credible = objects.real >= CREDIBLE
     planned = np.cumsum(np.hypot(*np.diff(waypoints, axis=0, prepend=0).T))
     path = Curve.through(waypoints, max(planned[-1], stop[-1]) + 10, motion.course)
-    if np.cos(path.headings[0] - motion.course) < np.cos(0.8 if speed < 3 else 0.4) and planned[-1] > 0.5:
+    if (
+        np.cos(path.headings[0] - motion.course) < np.cos(0.8 if speed < 3 else 0.4)
+        and planned[-1] > 0.5
+    ):
         return Checked(paths.coasting_path(motion).place(stop), Safety.STOP)
-    steps = np.minimum(np.diff(planned, prepend=0), np.diff(braking_stations(speed, REPAIRS), prepend=0))
+    steps = np.minimum(
+        np.diff(planned, prepend=0), np.diff(braking_stations(speed, REPAIRS), prepend=0)
+    )
     options = np.vstack([planned, np.maximum(np.cumsum(steps, axis=1), stop)])
     drivable = _drivable(path, options, speed)
     swerves = SWERVES[np.abs(SWERVES) <= leeway]

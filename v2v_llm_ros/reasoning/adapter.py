@@ -26,7 +26,8 @@ def mlp(*widths: int) -> nn.Sequential:
     layers = nn.Sequential()
     for before, after in zip(widths[:-1], widths[1:], strict=True):
         layers.extend([nn.Linear(before, after), nn.GELU()])
-    return layers[:-1]
+    del layers[-1]
+    return layers
 
 
 class Adapter(nn.Module):
@@ -66,7 +67,9 @@ class Adapter(nn.Module):
 
     def prior(self, objects: Tensor) -> Tensor:
         """The logit of being real from the scores alone. The language model corrects it."""
-        return self.score_prior(torch.stack([objects[..., k] for k in SCORE_COLUMNS], dim=-1)).float()
+        return self.score_prior(
+            torch.stack([objects[..., k] for k in SCORE_COLUMNS], dim=-1)
+        ).float()
 
     def match(self, states: Tensor, shapes: Tensor, margins: Tensor) -> Tensor:
         """The logit that each object, if real, is in its question's region.
@@ -74,12 +77,21 @@ class Adapter(nn.Module):
         The head sets how sharp and where the region's edge is, so geometry always decides the
         clear cases.
         """
-        inputs = [states, nn.functional.one_hot(shapes, SHAPES), margins.tanh(), (margins / 5).tanh()]
+        inputs = [
+            states,
+            nn.functional.one_hot(shapes, SHAPES),
+            margins.tanh(),
+            (margins / 5).tanh(),
+        ]
         sharpness, shift = self.match_head(torch.cat(inputs, dim=1)).float().T
-        return (1.5 + 3 * nn.functional.softplus(sharpness)) * (margins.amin(dim=1).clamp(max=3) + shift.tanh())
+        return (1.5 + 3 * nn.functional.softplus(sharpness)) * (
+            margins.amin(dim=1).clamp(max=3) + shift.tanh()
+        )
 
     def save(self, path: Path) -> None:
-        weight_files.save(path, "adapter", language_model.trained_tensors(self), asdict(self.config))
+        weight_files.save(
+            path, "adapter", language_model.trained_tensors(self), asdict(self.config)
+        )
 
 
 def load_adapter(weights: Path | str | None = None, base_model: str | None = None) -> Adapter:

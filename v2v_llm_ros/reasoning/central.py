@@ -25,7 +25,9 @@ class Reasoner(Protocol):
 class Central:
     """Add features to `store`, then ask."""
 
-    def __init__(self, reasoner: Reasoner, parser: Parser | None = None, store: Store | None = None) -> None:
+    def __init__(
+        self, reasoner: Reasoner, parser: Parser | None = None, store: Store | None = None
+    ) -> None:
         self.reasoner, self.parser, self.store = reasoner, parser, store or Store()
 
     def _admit(self, request: Request, now: float) -> Query | Answer:
@@ -33,10 +35,17 @@ class Central:
         source = self.store.sources.get(asker)
         if source is None:
             known = ", ".join(self.store.sources) or "none yet"
-            return Answer(Status.UNKNOWN_VEHICLE, f"No data has come from {asker[:40]!r}. Known vehicles: {known}.")
+            return Answer(
+                Status.UNKNOWN_VEHICLE,
+                f"No data has come from {asker[:40]!r}. Known vehicles: {known}.",
+            )
         if not self.store.is_fresh(asker, now):
             age = now - source.features.stamp
-            return Answer(Status.STALE, f"Your last data is {age:.1f} s old, so I cannot answer.", data_age={asker: age})
+            return Answer(
+                Status.STALE,
+                f"Your last data is {age:.1f} s old, so I cannot answer.",
+                data_age={asker: age},
+            )
         if isinstance(question, str):
             assert self.parser, "this pipeline takes typed queries only"
             try:
@@ -63,7 +72,11 @@ class Central:
             scene = scenes[asker] = scenes.get(asker) or self.store.scene(now, asker)
             batches.setdefault(scene, {})[slot] = scene.index(asker), admitted
         for scene, batch in batches.items():
-            ages = {agent.name: max(now - agent.source.features.stamp, 0.0) for agent in scene.agents}
-            for slot, answer in zip(batch, self.reasoner.answer(scene, list(batch.values())), strict=True):
+            ages = {
+                agent.name: max(now - agent.source.features.stamp, 0.0) for agent in scene.agents
+            }
+            for slot, answer in zip(
+                batch, self.reasoner.answer(scene, list(batch.values())), strict=True
+            ):
                 answers[slot], answer.data_age = answer, ages
         return [answers[slot] for slot in range(len(requests))]

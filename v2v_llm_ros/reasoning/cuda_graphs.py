@@ -11,7 +11,9 @@ class Graphed:
 
     def __init__(self, function: Callable[..., Tensor]) -> None:
         self._function = function
-        self._graphs: dict[tuple[torch.Size, ...], tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]] = {}
+        self._graphs: dict[
+            tuple[torch.Size, ...], tuple[torch.cuda.CUDAGraph, list[Tensor], Tensor]
+        ] = {}
 
     def __call__(self, *inputs: Tensor) -> Tensor:
         key = tuple(tensor.shape for tensor in inputs)

@@ -16,7 +16,9 @@ from v2v_llm_ros.reasoning.regions import MAX_NOTABLE, Search, search_for
 SAME_PLACE = 3.0  # metres within which two candidates back the same answer
 
 
-def _choose(query: Query, places: np.ndarray, chance: np.ndarray, threshold: float) -> tuple[list[int], list[float]]:
+def _choose(
+    query: Query, places: np.ndarray, chance: np.ndarray, threshold: float
+) -> tuple[list[int], list[float]]:
     """Which candidates answer, and how surely. They come in rank order."""
     if query.kind == Kind.NOTABLE:
         chosen = np.flatnonzero(chance > threshold)[:MAX_NOTABLE]
@@ -52,10 +54,17 @@ class GroundedReasoner:
         queries = [query for _, query in requests]
         answers: dict[int, Answer] = {}
         planning = [slot for slot, query in enumerate(queries) if query.needs_plan]
-        plans = self.pilot.plan([(views[slot], queries[slot].intent) for slot in planning], self._plans)
+        plans = self.pilot.plan(
+            [(views[slot], queries[slot].intent) for slot in planning], self._plans
+        )
         for slot, plan in zip(planning, plans, strict=True):
             if queries[slot].kind == Kind.PLAN:
-                answers[slot] = Answer(Status.OK, sentences.planned(views[slot], plan), plan.waypoints, safety=plan.safety)
+                answers[slot] = Answer(
+                    Status.OK,
+                    sentences.planned(views[slot], plan),
+                    plan.waypoints,
+                    safety=plan.safety,
+                )
             else:
                 queries[slot] = replace(queries[slot], path=plan.waypoints)
         searches = {}
@@ -65,7 +74,9 @@ class GroundedReasoner:
                     searches[slot] = search
                 else:
                     answers[slot] = Answer(Status.OK, sentences.no_reference(query))
-        for (slot, search), fit in zip(searches.items(), self._match(list(searches.values())), strict=True):
+        for (slot, search), fit in zip(
+            searches.items(), self._match(list(searches.values())), strict=True
+        ):
             answers[slot] = self._report(views[slot], queries[slot], search, fit)
         return [answers[slot] for slot in range(len(requests))]
 
@@ -83,12 +94,20 @@ class GroundedReasoner:
     def _report(self, view: Viewpoint, query: Query, search: Search, fit: np.ndarray) -> Answer:
         places = view.objects.boxes[search.candidates, :2]
         chance = view.objects.real[search.candidates] * fit
-        chosen, confidences = _choose(query, places, chance, self.judge.thresholds[search.region.shape])
+        chosen, confidences = _choose(
+            query, places, chance, self.judge.thresholds[search.region.shape]
+        )
         if chosen:
             objects = search.candidates[chosen].tolist()
             text = sentences.found(view, query, search, objects, confidences)
-            return Answer(Status.OK, text, places[chosen], [view.seen_by(i) for i in objects], confidences)
+            return Answer(
+                Status.OK, text, places[chosen], [view.seen_by(i) for i in objects], confidences
+            )
         sees = view.watchers(search.region.probes())
         clear = bool(sees.any(axis=1).all())
-        watchers = [agent.name for agent, helps in zip(view.scene.agents, sees.any(axis=0), strict=True) if helps and clear]
+        watchers = [
+            agent.name
+            for agent, helps in zip(view.scene.agents, sees.sum(axis=0), strict=True)
+            if helps and clear
+        ]
         return Answer(Status.OK, sentences.denied(view, query, search, watchers), clear=clear)

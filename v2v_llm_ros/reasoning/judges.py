@@ -20,11 +20,10 @@ class Judge(Protocol):
 class GeometryJudge:
     """An object is as likely as its scores say, and in a region or not."""
 
-    def __init__(self, tracked: bool = True, thresholds: tuple[float, ...] = (0.375, 0.35, 0.4)) -> None:
-        self.tracked, self.thresholds = tracked, thresholds
+    thresholds: tuple[float, ...] = (0.375, 0.35, 0.4)  # the best on V2V4Real's training split
 
     def assess(self, scene: Scene) -> np.ndarray:
-        scores = (scene.scores + 2 * scene.mean_scores) / 3 if self.tracked else scene.scores
+        scores = (scene.scores + 2 * scene.mean_scores) / 3
         return 1 - np.prod(1 - scores, axis=1, keepdims=True)
 
     def match(self, states: np.ndarray, shapes: np.ndarray, margins: np.ndarray) -> np.ndarray:

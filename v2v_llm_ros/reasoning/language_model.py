@@ -46,7 +46,9 @@ def load_tokenizer(name: str) -> Any:
 
 
 def add_lora(model: nn.Module, rank: int, dropout: float = 0.0) -> None:
-    config = LoraConfig(r=rank, lora_alpha=2 * rank, lora_dropout=dropout, target_modules=LORA_TARGETS)
+    config = LoraConfig(
+        r=rank, lora_alpha=2 * rank, lora_dropout=dropout, target_modules=LORA_TARGETS
+    )
     inject_adapter_in_model(config, model)
     for parameter in model.parameters():
         if parameter.requires_grad:

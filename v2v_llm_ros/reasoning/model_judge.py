@@ -36,10 +36,12 @@ class ModelJudge:
         padded = np.zeros((chunks * size, OBJECT_WIDTH), np.float32)
         context = np.zeros((chunks, agents, SCENE_WIDTH), np.float32)
         padded[: len(objects)], context[:, : len(scenes)] = objects, scenes
-        present = np.column_stack([
-            (np.arange(chunks * size) < len(objects)).reshape(chunks, size),
-            np.tile(np.arange(agents) < len(scenes), (chunks, 1)),
-        ])  # fmt: skip
+        present = np.column_stack(
+            [
+                (np.arange(chunks * size) < len(objects)).reshape(chunks, size),
+                np.tile(np.arange(agents) < len(scenes), (chunks, 1)),
+            ]
+        )
         inputs = (padded.reshape(chunks, size, -1), context)
         states = self._encode(
             *(torch.from_numpy(part).to(self.device, self.dtype) for part in inputs),
@@ -51,5 +53,9 @@ class ModelJudge:
 
     @torch.no_grad()
     def match(self, states: np.ndarray, shapes: np.ndarray, margins: np.ndarray) -> np.ndarray:
-        inputs = torch.from_numpy(states), torch.from_numpy(shapes), torch.from_numpy(margins).float()
+        inputs = (
+            torch.from_numpy(states),
+            torch.from_numpy(shapes),
+            torch.from_numpy(margins).float(),
+        )
         return self.adapter.match(*inputs).sigmoid().numpy()

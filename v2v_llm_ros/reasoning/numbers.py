@@ -12,10 +12,13 @@ from v2v_llm_ros.errors import InputError
 # Each becomes one token for the model.
 NUMBER, POINT, PATH = " N", " Point", " Path"
 _NUMBER = re.compile(
-    r"(?:(?<![\w.])|(?<=\b[xy]))(?:[-+] ?|minus |negative )?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?(?![\d_]|st\b|nd\b|rd\b|th\b)"
+    r"(?:(?<![\w.])|(?<=\b[xy]))(?:[-+] ?|minus |negative )?"
+    r"(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?(?![\d_]|st\b|nd\b|rd\b|th\b)"
 )
 _WITHIN_POINT = re.compile(r"\s*[,;/ ]\s*")
-_WITHIN_PATH = re.compile(r"(?:[\s,;:=()\[\]{}<>→\"'|/-]|\b(?:then|and|to|[xy]|m|ft|feet|yd|cm|met(?:er|re)s?)\b)+")
+_WITHIN_PATH = re.compile(
+    r"(?:[\s,;:=()\[\]{}<>→\"'|/-]|\b(?:then|and|to|[xy]|m|ft|feet|yd|cm|met(?:er|re)s?)\b)+"
+)
 _DECIMAL_COMMAS = re.compile(r"(?<![\d,.])(-?\d+)(?:,(\d+))?(\s*;\s*-?\d+)(?:,(\d+))?(?=\s*[)\]])")
 _DOUBTFUL_COMMAS = re.compile(r"-?\d+(,\d+)?(,? |,(?=-))-?\d+(,\d+)?")
 _DASHES = str.maketrans("−–—‐", "----")
@@ -32,7 +35,9 @@ def _value(text: str) -> float:
     return float(re.sub("minus|negative", "-", text).replace(" ", ""))
 
 
-def _runs(text: str, matches: list[re.Match[str]], joint: re.Pattern[str]) -> list[list[re.Match[str]]]:
+def _runs(
+    text: str, matches: list[re.Match[str]], joint: re.Pattern[str]
+) -> list[list[re.Match[str]]]:
     runs: list[list[re.Match[str]]] = []
     for match in matches:
         if runs and joint.fullmatch(text[runs[-1][-1].end() : match.start()]):
@@ -62,7 +67,11 @@ def take_numbers(question: str) -> Numbers:
                 found.points.append(values[:2])
             else:
                 found.loose.append(values[0])
-            pieces += [text[end : run[0].start()], PATH if len(run) > 3 else POINT if len(run) > 1 else NUMBER, " "]
+            pieces += [
+                text[end : run[0].start()],
+                PATH if len(run) > 3 else POINT if len(run) > 1 else NUMBER,
+                " ",
+            ]
             end = run[-1].end()
     wording = re.sub(r"[^\w\s'=°]|_", " ", "".join([*pieces, text[end:]]).replace("’", "'"))
     return found._replace(wording=" ".join(wording.split()))

@@ -12,7 +12,8 @@ from v2v_llm_ros.planning.safety import Safety
 
 # The bearing of each direction's middle, in degrees. Each spans 60.
 DIRECTIONS = {
-    "front": 0, "front left": 60, "back left": 120, "back": 180, "back right": -120, "front right": -60,
+    "front": 0, "front left": 60, "back left": 120,
+    "back": 180, "back right": -120, "front right": -60,
 }  # fmt: skip
 SIDES = {**DIRECTIONS, "left": 90, "right": -90}
 SUBJECTS = ("object", "car", "truck", "pedestrian")
@@ -40,10 +41,16 @@ class Query:
     def __post_init__(self) -> None:
         for places in (self.point, self.path):
             if places is not None and not (np.abs(places) <= limits.MAX_COORDINATE).all():
-                raise InputError(f"coordinates must be finite and within {limits.MAX_COORDINATE:g} m")
+                raise InputError(
+                    f"coordinates must be finite and within {limits.MAX_COORDINATE:g} m"
+                )
         if self.path is not None and not 0 < len(self.path) <= limits.MAX_WAYPOINTS:
             raise InputError(f"a path has 1 to {limits.MAX_WAYPOINTS} points, not {len(self.path)}")
-        for value, choices in ((self.direction, SIDES), (self.subject, SUBJECTS), (self.command, COMMANDS)):
+        for value, choices in (
+            (self.direction, SIDES),
+            (self.subject, SUBJECTS),
+            (self.command, COMMANDS),
+        ):
             if value is not None and value not in choices:
                 raise InputError(f"{value[:40]!r} is not one of: {', '.join(choices)}")
         if self.speed is not None and not 0 < self.speed <= 70:
@@ -62,7 +69,11 @@ class Query:
 
     @property
     def intent(self) -> Intent:
-        return Intent(self.point, self.path, self.command, self.speed) if self.kind == Kind.PLAN else Intent()
+        return (
+            Intent(self.point, self.path, self.command, self.speed)
+            if self.kind == Kind.PLAN
+            else Intent()
+        )
 
 
 class Status(StrEnum):
@@ -108,11 +119,18 @@ def question_text(query: Query) -> str:
     if query.kind == Kind.PLAN:
         return "What is the suggested future trajectory to avoid collision with nearby objects?"
     if query.kind == Kind.NOTABLE:
-        planned = "" if query.path is None else f" if my planned future trajectory is {format_path(query.path)}"
+        planned = (
+            ""
+            if query.path is None
+            else f" if my planned future trajectory is {format_path(query.path)}"
+        )
         return f"Is there anything I need to be aware of{planned}?"
     if query.kind == Kind.TOWARDS:
         return f"Is there anything to my {query.direction}?"
     if query.point is None:
-        return f"Is there anything behind the {' '.join(filter(None, (query.direction, query.subject)))}?"
+        return (
+            "Is there anything behind the "
+            f"{' '.join(filter(None, (query.direction, query.subject)))}?"
+        )
     place = "at the location" if query.kind == Kind.AT else "behind the object at"
     return f"Is there anything {place} {format_point(query.point)}?"

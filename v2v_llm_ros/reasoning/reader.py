@@ -15,7 +15,15 @@ from v2v_llm_ros.reasoning.language_model import Backbone
 from v2v_llm_ros.reasoning.numbers import Numbers, take_numbers
 from v2v_llm_ros.reasoning.queries import COMMANDS, SIDES, SUBJECTS, Kind, Query
 
-UNITS = {"m": 1.0, "ft": 0.3048, "yd": 0.9144, "cm": 0.01, "km": 1000.0, "in": 0.0254, "mi": 1609.344}
+UNITS = {
+    "m": 1.0,
+    "ft": 0.3048,
+    "yd": 0.9144,
+    "cm": 0.01,
+    "km": 1000.0,
+    "in": 0.0254,
+    "mi": 1609.344,
+}
 ROLES = {"ahead": (0, 1), "behind": (0, -1), "left": (1, 1), "right": (1, -1)}  # axis and sign
 SLOTS = 2  # loose numbers that can be given a role
 # What the model decides about a wording. The first choice is the default.
@@ -39,7 +47,9 @@ class Reader(nn.Module):
         self.llm = language_model.load_layers(backbone)
         width = self.llm.config.hidden_size
         self.attention = nn.Linear(width, len(CHOICES))
-        self.heads = nn.ModuleDict({name: nn.Linear(width, len(options)) for name, options in CHOICES.items()})
+        self.heads = nn.ModuleDict(
+            {name: nn.Linear(width, len(options)) for name, options in CHOICES.items()}
+        )
 
     def token_ids(self, wording: str) -> list[int]:
         return self.tokenizer(f"Driver: {wording}?", split_special_tokens=True).input_ids
@@ -48,12 +58,18 @@ class Reader(nn.Module):
         """(B, T) token ids, padded behind with -1, to the logits of each choice."""
         states = self.llm(input_ids=ids.clamp(min=0), use_cache=False).last_hidden_state[:, 1:]
         states = states.to(self.attention.weight.dtype)
-        weights = self.attention(states).masked_fill(ids[:, 1:, None] < 0, -torch.inf).softmax(dim=1)
+        weights = (
+            self.attention(states).masked_fill(ids[:, 1:, None] < 0, -torch.inf).softmax(dim=1)
+        )
         pooled = weights.transpose(1, 2).to(states.dtype) @ states
-        return {name: head(pooled[:, k]).float() for k, (name, head) in enumerate(self.heads.items())}
+        return {
+            name: head(pooled[:, k]).float() for k, (name, head) in enumerate(self.heads.items())
+        }
 
     def save(self, path: Path) -> None:
-        weight_files.save(path, "reader", language_model.trained_tensors(self), asdict(self.backbone))
+        weight_files.save(
+            path, "reader", language_model.trained_tensors(self), asdict(self.backbone)
+        )
 
 
 def load_reader(weights: Path | str | None = None, base_model: str | None = None) -> Reader:
@@ -80,19 +96,26 @@ def _place(numbers: Numbers, reading: dict[str, str]) -> np.ndarray | None:
             axis, sign = ROLES[role]
             if axis in place:
                 raise InputError("the location is unclear; write it as [forward, left] in metres")
-            place[axis] = sign * value * UNITS[reading["unit0" if numbers.points else f"unit{slot}"]]
+            place[axis] = (
+                sign * value * UNITS[reading["unit0" if numbers.points else f"unit{slot}"]]
+            )
     return np.array([place.get(0, 0.0), place.get(1, 0.0)]) if place else None
 
 
 def _query(numbers: Numbers, reading: dict[str, str]) -> Query:
     kind = Kind(reading["kind"])
-    direction, command = (None if reading[name] == "none" else reading[name] for name in ("direction", "command"))
+    direction, command = (
+        None if reading[name] == "none" else reading[name] for name in ("direction", "command")
+    )
     values = [value for run in numbers.paths for value in run or ()]
     if kind == Kind.NOTABLE:
         values = values or [value for point in numbers.points for value in point]
     spelled_out = kind == Kind.NOTABLE and not values and len(numbers.loose) > 1
     if None in numbers.paths or spelled_out or (values and kind not in (Kind.NOTABLE, Kind.PLAN)):
-        raise InputError("a location is two numbers with decimal points, as in [10.5, -2.5]; a path is a list of them, as in [(4.0,0.0), (8.0,0.1)]")
+        raise InputError(
+            "a location is two numbers with decimal points, as in [10.5, -2.5]; a path is a "
+            "list of them, as in [(4.0,0.0), (8.0,0.1)]"
+        )
     path = np.reshape(values, (-1, 2)) * UNITS[reading["unit0"]] if values else None
     if kind == Kind.NOTABLE:
         return Query(kind, path=path)

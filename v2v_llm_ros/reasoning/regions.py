@@ -7,7 +7,13 @@ import numpy as np
 
 from v2v_llm_ros.fusion.viewpoint import Viewpoint
 from v2v_llm_ros.geometry import poses
-from v2v_llm_ros.geometry.boxes import PEDESTRIAN, corners, depth_inside, to_box_frames, unit_vectors
+from v2v_llm_ros.geometry.boxes import (
+    PEDESTRIAN,
+    corners,
+    depth_inside,
+    to_box_frames,
+    unit_vectors,
+)
 from v2v_llm_ros.reasoning.queries import SIDES, Kind, Query
 
 NOTABLE_DISTANCE, MAX_NOTABLE, OWN_RADIUS = 10.0, 3, 2.0
@@ -63,7 +69,11 @@ class Sector:
 
     @classmethod
     def towards(cls, direction: str) -> "Sector":
-        return cls(np.radians(SIDES[direction]), np.radians(45 if direction in ("left", "right") else 30), 0.0)
+        return cls(
+            np.radians(SIDES[direction]),
+            np.radians(45 if direction in ("left", "right") else 30),
+            0.0,
+        )
 
     def margins(self, boxes: np.ndarray) -> np.ndarray:
         distance = self.ranks(boxes)
@@ -90,7 +100,9 @@ class Corridor:
         line = np.concatenate([np.zeros((1, 2)), waypoints])
         pieces = max(5, int(np.hypot(*np.diff(line, axis=0).T).max() / 4))
         steps = np.linspace(0, len(waypoints), min(pieces * len(waypoints), 2500) + 1)[1:]
-        return cls(np.column_stack([np.interp(steps, np.arange(len(line)), axis) for axis in line.T]))
+        return cls(
+            np.column_stack([np.interp(steps, np.arange(len(line)), axis) for axis in line.T])
+        )
 
     def margins(self, boxes: np.ndarray) -> np.ndarray:
         return np.column_stack([NOTABLE_DISTANCE - self.ranks(boxes), boxes[:, 0]])
@@ -116,7 +128,9 @@ def _reference_among(boxes: np.ndarray, classes: np.ndarray, query: Query) -> in
             distance += 1000 * (boxes[:, 0] < 0)  # "that truck" is ahead, if any is
         long = boxes[:, 3] > TRUCK_LENGTH
         walking = classes == PEDESTRIAN
-        suits = {"object": True, "car": ~walking, "truck": long, "pedestrian": walking}[query.subject]
+        suits = {"object": True, "car": ~walking, "truck": long, "pedestrian": walking}[
+            query.subject
+        ]
         distance = np.where(suits, distance, np.inf)
     return int(distance.argmin()) if np.isfinite(distance.min()) else None
 

@@ -45,7 +45,9 @@ def _object(view: Viewpoint, index: int, confidence: float) -> str:
     return f"{named}, seen by {_names(view, witnesses)}{hidden} ({min(confidence, 0.99):.0%} sure)"
 
 
-def found(view: Viewpoint, query: Query, search: Search, objects: list[int], confidences: list[float]) -> str:
+def found(
+    view: Viewpoint, query: Query, search: Search, objects: list[int], confidences: list[float]
+) -> str:
     listed = "; and ".join(_object(view, *pair) for pair in zip(objects, confidences, strict=True))
     where = "" if query.kind == Kind.AT else f"{_where(view, query, search)} "
     return f"Yes, {where}there is {listed}."
@@ -57,7 +59,9 @@ def denied(view: Viewpoint, query: Query, search: Search, watchers: list[str]) -
     if watchers:
         return f"No. There is nothing {where}: {_names(view, watchers)} can see that it is clear."
     if any(agent.source.features.scene_map for agent in view.scene.agents):
-        return f"Nothing is detected {where}, but nobody has a full view there: it may not be clear."
+        return (
+            f"Nothing is detected {where}, but nobody has a full view there: it may not be clear."
+        )
     return f"Nothing is detected {where}. The data does not say whether anyone can see there."
 
 
@@ -70,4 +74,7 @@ def no_reference(query: Query) -> str:
 def planned(view: Viewpoint, plan: Checked) -> str:
     if view.agent.source.motion is None:
         return "Your speed is not known from one pose, so the only plan is to stop."
-    return f"The suggested trajectory is {format_path(plan.waypoints)}.{_PLAN_NOTES.get(plan.safety, '')}"
+    return (
+        "The suggested trajectory is "
+        f"{format_path(plan.waypoints)}.{_PLAN_NOTES.get(plan.safety, '')}"
+    )

@@ -46,31 +46,51 @@ def _sight(scene: Scene, agent: Agent) -> np.ndarray:
 def _history(scene: Scene, agent: Agent) -> np.ndarray:
     """(tracks, 9): how well and how steadily the agent has seen each of its objects."""
     tracks = agent.tracks
-    columns = [tracker.SCORE, tracker.MEAN_SCORE, tracker.BEST_SCORE, tracker.HIT_RATE, tracker.UNSEEN]
+    columns = [
+        tracker.SCORE,
+        tracker.MEAN_SCORE,
+        tracker.BEST_SCORE,
+        tracker.HIT_RATE,
+        tracker.UNSEEN,
+    ]
     apart = np.hypot(*(tracks[:, :2] - scene.boxes[agent.objects, :2]).T)
     late = np.full(len(tracks), scene.stamp - agent.source.features.stamp)
     age = np.tanh(tracks[:, tracker.AGE] / 1.2)
-    return np.column_stack([np.ones(len(tracks)), tracks[:, columns] * (2, 2, 2, 1, 2), age, np.tanh(apart), late])
+    return np.column_stack(
+        [np.ones(len(tracks)), tracks[:, columns] * (2, 2, 2, 1, 2), age, np.tanh(apart), late]
+    )
 
 
 def _scene_token(scene: Scene, agent: Agent) -> np.ndarray:
     features, token = agent.source.features, np.zeros(SCENE_WIDTH)
     scores = features.detections.scores
-    token[:4] = np.tanh(len(scores) / 40), scores.sum() / max(len(scores), 1), scores.max(initial=0), scene.posed
+    token[:4] = (
+        np.tanh(len(scores) / 40),
+        scores.sum() / max(len(scores), 1),
+        scores.max(initial=0),
+        scene.posed,
+    )
     if features.scene_map:
-        token[4], token[5:] = 1, np.sort(features.scene_map.free_range.reshape(SECTORS, -1).mean(axis=1)) / 40
+        token[4], token[5:] = (
+            1,
+            np.sort(features.scene_map.free_range.reshape(SECTORS, -1).mean(axis=1)) / 40,
+        )
     return token
 
 
 def tokenise(scene: Scene) -> Tokens:
     """An object's token holds its two best witnesses, and the best-placed agent that missed it."""
     count, agents = len(scene.boxes), len(scene.agents)
-    views = np.zeros((count, agents + 2, 14), np.float32)  # two spare, for an object with fewer witnesses
+    views = np.zeros(
+        (count, agents + 2, 14), np.float32
+    )  # two spare, for an object with fewer witnesses
     for index, agent in enumerate(scene.agents):
         views[:, index, 9:] = _sight(scene, agent)
         views[agent.objects, index, :9] = _history(scene, agent)
     rows, tracked = np.arange(count)[:, None], views[:, :, 0] > 0
-    best = np.argsort(-(views[:, :, 0] + views[:, :, 1] + views[:, :, 2]), axis=1, kind="stable")[:, :2]
+    best = np.argsort(-(views[:, :, 0] + views[:, :, 1] + views[:, :, 2]), axis=1, kind="stable")[
+        :, :2
+    ]
     witnesses = views[rows, best] * tracked[rows, best, None]
     advantage = np.where(tracked, -9, views[:, :, 9:] @ (0.1, -0.5, 2, 0, 1))
     doubter = views[rows[:, 0], advantage.argmax(axis=1), 9:]

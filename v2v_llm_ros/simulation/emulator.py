@@ -9,7 +9,14 @@ import numpy as np
 from scipy.special import expit
 
 from v2v_llm_ros.geometry import poses
-from v2v_llm_ros.geometry.boxes import PEDESTRIAN, VEHICLE, Detections, Labels, suppress, unit_vectors
+from v2v_llm_ros.geometry.boxes import (
+    PEDESTRIAN,
+    VEHICLE,
+    Detections,
+    Labels,
+    suppress,
+    unit_vectors,
+)
 from v2v_llm_ros.perception import presets
 
 GHOSTS = 128  # car-like clutter near the agents, at most
@@ -27,7 +34,12 @@ class ErrorRates:
 
 def expected_points(boxes: np.ndarray) -> np.ndarray:
     """For labels with no cloud: roughly how many points a box in plain view would get."""
-    return 9000 * boxes[:, 5] * np.sqrt(boxes[:, 3] * boxes[:, 4]) / (boxes[:, 0] ** 2 + boxes[:, 1] ** 2 + 9)
+    return (
+        9000
+        * boxes[:, 5]
+        * np.sqrt(boxes[:, 3] * boxes[:, 4])
+        / (boxes[:, 0] ** 2 + boxes[:, 1] ** 2 + 9)
+    )
 
 
 class Emulator:
@@ -37,7 +49,9 @@ class Emulator:
         self.rng, self.rates = np.random.default_rng(seed), rates or ErrorRates()
         self._ghosts, self._lure = np.full((GHOSTS, 7), 1e9), np.zeros(GHOSTS)
         self._dupe = np.zeros(GHOSTS, int)  # the agent that each piece is most like a car to
-        self._difficulty = self.rng.exponential(0.35, SLOTS) - 0.25  # of each object, for every agent
+        self._difficulty = (
+            self.rng.exponential(0.35, SLOTS) - 0.25
+        )  # of each object, for every agent
         self._errors: dict[str, np.ndarray] = {}
         self._offsets: dict[str, np.ndarray] = {}
 
@@ -61,7 +75,9 @@ class Emulator:
             self._offsets[name] = rng.normal(0, rates.misalignment * bool(self._errors), 2)
             self._errors[name] = rng.normal(size=(SLOTS + GHOSTS, 4))
         memory = self._errors[name]
-        memory[:] = PERSISTENCE * memory + np.sqrt(1 - PERSISTENCE**2) * rng.normal(size=memory.shape)
+        memory[:] = PERSISTENCE * memory + np.sqrt(1 - PERSISTENCE**2) * rng.normal(
+            size=memory.shape
+        )
         count = int(np.clip(rates.clutter * len(labels), 5, GHOSTS))
         everything = Labels(
             np.concatenate([labels.boxes, self._ghosts[:count]]),
@@ -74,17 +90,26 @@ class Emulator:
         order = list(self._errors).index(name)
         helper, fooled = order > 0, np.isin(self._dupe[:count], (-1, order))
         distance = np.hypot(boxes[:, 0], boxes[:, 1])
-        lure = self._lure[:count] - 1.3 * ~fooled + (np.minimum(distance[len(labels) :], 55) - 45) / 45
-        evidence = 1.1 - 5.0 * np.exp(-((support / 2.45) ** 1.9)) - self._difficulty[labels.ids % SLOTS]
+        lure = (
+            self._lure[:count] - 1.3 * ~fooled + (np.minimum(distance[len(labels) :], 55) - 45) / 45
+        )
+        evidence = (
+            1.1 - 5.0 * np.exp(-((support / 2.45) ** 1.9)) - self._difficulty[labels.ids % SLOTS]
+        )
         strength = np.concatenate([evidence, lure])
         strength -= 0.5 * (boxes[:, 3] > 6.5)  # trucks are rare in training sets
         scores = expit(strength + rates.boldness + 0.36 * slow[:, 0] + 0.33 * fast[:, 0])
         spread = rates.jitter * (0.07 + 0.7 * (1 - scores) ** 3) * np.where(walking, 0.4, 1)
         along, across = (0.7 * (slow[:, 1:3] + fast[:, 1:3]) * spread[:, None]).T
         # Helpers' sweeps are not quite simultaneous with the ego's, which shows on moving objects.
-        along = 1.6 * along * np.maximum(boxes[:, 3] / 5, 1) + 2 * rates.misalignment * helper * slow[:, 3] * np.abs(slow[:, 3]) * ~walking
+        along = (
+            1.6 * along * np.maximum(boxes[:, 3] / 5, 1)
+            + 2 * rates.misalignment * helper * slow[:, 3] * np.abs(slow[:, 3]) * ~walking
+        )
         boxes[:, :2] += unit_vectors(boxes[:, 6]) * along[:, None]
-        boxes[:, :2] += unit_vectors(boxes[:, 6] + np.pi / 2) * across[:, None] + self._offsets[name]
+        boxes[:, :2] += (
+            unit_vectors(boxes[:, 6] + np.pi / 2) * across[:, None] + self._offsets[name]
+        )
         boxes[:, 3:5] *= np.exp(0.05 * fast[:, 3:5])
         boxes[:, 6] += 0.35 * spread * fast[:, 5]
         within = (np.abs(boxes[:, :2]) < (presets.X_LIMIT, presets.Y_LIMIT)).all(axis=1)

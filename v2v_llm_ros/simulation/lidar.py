@@ -101,7 +101,9 @@ def _cast_solids(solids, azimuths, slopes, tilts, ranges, hits):  # type: ignore
         ox, oy = -x * math.cos(yaw) - y * math.sin(yaw), x * math.sin(yaw) - y * math.cos(yaw)
         rx, ry, rz = hx * round_flat, hy * round_flat, hz * round_up
         front, back, side = front / (2 * hz), back / (2 * hz), side / (2 * hz)
-        for turn in range(math.ceil((bearing - spread) / step), math.ceil((bearing + spread) / step)):
+        for turn in range(
+            math.ceil((bearing - spread) / step), math.ceil((bearing + spread) / step)
+        ):
             column = turn % columns
             dx, dy = math.cos(azimuths[column] - yaw), math.sin(azimuths[column] - yaw)
             enter, leave = _clip(MIN_RANGE, MAX_RANGE, dx, hx - ox)
@@ -133,7 +135,9 @@ def _cast_solids(solids, azimuths, slopes, tilts, ranges, hits):  # type: ignore
                         continue
                     near = max(near, (-b - math.sqrt(root)) / a)
                     far = min(far, (-b + math.sqrt(root)) / a)
-                if not MIN_RANGE < near < far or (see_through > 0 and np.random.random() < see_through):
+                if not MIN_RANGE < near < far or (
+                    see_through > 0 and np.random.random() < see_through
+                ):
                     continue
                 if depth > 0:
                     near += np.random.exponential(depth)
@@ -150,7 +154,11 @@ def _cast(terrain, solids, origin, heading, slopes, lean, columns, quality, seed
     ranges, hits = np.full((columns, len(slopes)), 1e9), np.full((columns, len(slopes)), GROUND)
     _cast_ground(terrain, origin, azimuths, slopes, tilts, ranges)
     _cast_solids(solids, azimuths, slopes, tilts, ranges, hits)
-    points, owners, count = np.empty((ranges.size, 4), np.float32), np.empty(ranges.size, np.int64), 0
+    points, owners, count = (
+        np.empty((ranges.size, 4), np.float32),
+        np.empty(ranges.size, np.int64),
+        0,
+    )
     biases, asphalt = np.random.randn(len(slopes)) * noise * 0.7, np.random.uniform(0.05, 0.35)
     for column, azimuth in enumerate(azimuths):
         cos, sin = math.cos(azimuth), math.sin(azimuth)

@@ -87,7 +87,9 @@ def _lane_change(source: np.ndarray, target: np.ndarray, rng: Random) -> np.ndar
     return source + (target - source) * t * t * (3 - 2 * t)
 
 
-def _add_lanes(layout: Layout, road: Road, other: Road | None, green_at: float, rng: Random) -> None:
+def _add_lanes(
+    layout: Layout, road: Road, other: Road | None, green_at: float, rng: Random
+) -> None:
     rank = 4 if road is layout.roads[0] else 2
     gap = round(max(road.half_width, other.half_width if other else 0) + rng.uniform(1, 4))
     stop_line = len(road.centre) // 2 - gap - 2.0

@@ -53,7 +53,9 @@ def _walkers(rng: Random, layout: Layout) -> list[Actor]:
             riding = rng.random() < 0.15
             body = shapes.cyclist(rng) if riding else shapes.pedestrian(rng)
             speed = rng.uniform(3, 6) if riding else rng.choice((0, 1, 1)) * rng.uniform(0.8, 1.7)
-            actors.append(Actor(body, route, len(route.path) / 2 + rng.uniform(-70, 70), speed, speed))
+            actors.append(
+                Actor(body, route, len(route.path) / 2 + rng.uniform(-70, 70), speed, speed)
+            )
     for route in layout.crossings:
         if rng.random() < 0.5:
             speed = rng.uniform(0.9, 2)
@@ -77,7 +79,11 @@ def random_world(
     scenery = Scenery(rng, layout, bias)
     for _ in range(20):
         actors = _drivers(rng, layout, bias, vehicles) + _walkers(rng, layout)
-        cars = [i for i, a in enumerate(actors) if a.body.size[0] < 5.5 and a.body.kind == VEHICLE and a.desired]
+        cars = [
+            i
+            for i, a in enumerate(actors)
+            if a.body.size[0] < 5.5 and a.body.kind == VEHICLE and a.desired
+        ]
         if len(cars) >= vehicles:
             break
     else:
@@ -85,17 +91,29 @@ def random_world(
     traffic = Traffic(actors)
     places = np.column_stack([traffic.states["x"], traffic.states["y"]])
     approach = rng.uniform(0, 60)
-    ego = min(cars, key=lambda i: abs(actors[i].route.stop_line - approach - actors[i].along) + rng.uniform(0, 30))
+    ego = min(
+        cars,
+        key=lambda i: (
+            abs(actors[i].route.stop_line - approach - actors[i].along) + rng.uniform(0, 30)
+        ),
+    )
     cars.sort(key=lambda i: np.linalg.norm(places[i] - places[ego]) * rng.uniform(0.3, 1))
     agents = [
-        Agent(f"cav{k}" if k else "ego", random_lidar(rng), i, tilt=(rng.gauss(0, 0.008), rng.gauss(0, 0.008)))
+        Agent(
+            f"cav{k}" if k else "ego",
+            random_lidar(rng),
+            i,
+            tilt=(rng.gauss(0, 0.008), rng.gauss(0, 0.008)),
+        )
         for k, i in enumerate(cars[:vehicles])
     ]
     for k in range(roadside_units):
         road = rng.choice(layout.roads)
         kerb = road.line(rng.choice((1, -1)) * (road.half_width + 0.2))
         x, y = kerb[len(kerb) // 2 + rng.randint(-30, 30)]
-        agents.append(Agent(f"rsu{k + 1}", random_lidar(rng, roadside=True), None, (x, y, rng.uniform(-3, 3))))
+        agents.append(
+            Agent(f"rsu{k + 1}", random_lidar(rng, roadside=True), None, (x, y, rng.uniform(-3, 3)))
+        )
     for _ in range(SETTLING_STEPS):
         traffic.step()
     return World(seed, make_terrain(rng), scenery.solids, scenery.parked, traffic, agents)
@@ -104,7 +122,7 @@ def random_world(
 def hidden_pedestrian(seed: int = 0) -> World:
     """A pedestrian steps out in front of a parked truck. Only the oncoming `cav1` can see it.
 
-    `ego`'s own driver does not know, and brakes only at the last moment. The pedestrian is object 2.
+    `ego`'s own driver does not know, and brakes only at the last moment.
     """
     rng = Random(seed)
     centre = resample(np.array([[-160.0, 0], [200, 0]]))
@@ -118,7 +136,15 @@ def hidden_pedestrian(seed: int = 0) -> World:
     solids = [s for s in scenery.solids if s.top < 0.2 or not (-8 < s.x < 22 and abs(s.y) < 16)]
     parked.append((shapes.truck(rng, length=10.0), 0.0, -4.6, 0.0))
     ego = Actor(shapes.car(rng), east, 160 - 42, 9, 9, distracted_until=4.0)
-    helper = replace(ego, body=shapes.car(rng), route=west, along=200 - 40, speed=4, desired=4, distracted_until=0)
+    helper = replace(
+        ego,
+        body=shapes.car(rng),
+        route=west,
+        along=200 - 40,
+        speed=4,
+        desired=4,
+        distracted_until=0,
+    )
     walker = Actor(shapes.pedestrian(rng), crossing, 3.6, 1.2, 1.2)
     lidar = Lidar(PATTERNS[0], columns=1200, height=1.8)
     agents = [Agent("ego", lidar, 0), Agent("cav1", lidar, 1)]

@@ -42,11 +42,21 @@ class Body:
 
 def _wheels(length: float, width: float, diameter: float, axles: tuple[float, ...]) -> list[Solid]:
     return [
-        Solid(axle * length, side * (width / 2 - 0.14), 0, diameter, diameter, 0.24, 1.25, 1.1,
-              absorb=0.25, albedo=0.08)
+        Solid(
+            axle * length,
+            side * (width / 2 - 0.14),
+            0,
+            diameter,
+            diameter,
+            0.24,
+            1.25,
+            1.1,
+            absorb=0.25,
+            albedo=0.08,
+        )
         for axle in axles
         for side in (1, -1)
-    ]  # fmt: skip
+    ]
 
 
 def car(rng: Random, bias: float = 0.0) -> Body:
@@ -72,15 +82,29 @@ def car(rng: Random, bias: float = 0.0) -> Body:
     front, side = u(0.55, 1.05) * min(span / 2.8, 1), u(0.12, 0.28)
     back = {"saloon": u(0.5, 0.85), "van": u(0.03, 0.2), "pickup": 0.1}.get(style, u(0.2, 0.6))
     glass = paint._replace(
-        x=middle, bottom=belt, top=height - 0.06, length=span, width=width - 0.14,
-        round_flat=u(1.25, 1.45), lean_front=front, lean_back=back, lean_side=side,
-        see_through=u(0.35, 0.85), absorb=u(0.1, 0.8),
-    )  # fmt: skip
+        x=middle,
+        bottom=belt,
+        top=height - 0.06,
+        length=span,
+        width=width - 0.14,
+        round_flat=u(1.25, 1.45),
+        lean_front=front,
+        lean_back=back,
+        lean_side=side,
+        see_through=u(0.35, 0.85),
+        absorb=u(0.1, 0.8),
+    )
     roof_x, roof_length = middle + (back - front) / 2, max(span - front - back, 0.6)
     roof = paint._replace(
-        x=roof_x, bottom=height - 0.12, top=height, length=roof_length + 0.2,
-        width=width - 2 * side - 0.05, lean_front=0.25, lean_back=0.15, lean_side=0.12,
-    )  # fmt: skip
+        x=roof_x,
+        bottom=height - 0.12,
+        top=height,
+        length=roof_length + 0.2,
+        width=width - 2 * side - 0.05,
+        lean_front=0.25,
+        lean_back=0.15,
+        lean_side=0.12,
+    )
     solids = [
         paint,
         paint._replace(
@@ -89,11 +113,17 @@ def car(rng: Random, bias: float = 0.0) -> Body:
         glass,
         roof,
         paint._replace(  # the middle pillars
-            x=roof_x, bottom=belt, top=height - 0.1, length=0.14, width=width - 0.14,
-            round_flat=99, lean_side=side, see_through=0.2,
+            x=roof_x,
+            bottom=belt,
+            top=height - 0.1,
+            length=0.14,
+            width=width - 0.14,
+            round_flat=99,
+            lean_side=side,
+            see_through=0.2,
         ),
         *_wheels(length, width, u(0.58, 0.75), (0.31, -0.3)),
-    ]  # fmt: skip
+    ]
     if style == "van" and rng.random() < 0.6:
         panels = {"x": middle - 0.6, "length": span - 1.2, "lean_front": 0, "see_through": 0}
         solids.append(glass._replace(absorb=absorb, **panels))
@@ -134,17 +164,40 @@ def pedestrian(rng: Random) -> Body:
     height = rng.gauss(1.73, 0.1) if rng.random() < 0.93 else u(1.1, 1.5)
     stride, shoulders = u(0, 0.3), u(0.38, 0.55)
     torso = Solid(
-        0, 0, 0.45 * height, 0.87 * height, u(0.24, 0.42), shoulders, 1.05, 1.6,
-        absorb=u(0, 0.3), albedo=u(0.05, 0.5),
-    )  # fmt: skip
+        0,
+        0,
+        0.45 * height,
+        0.87 * height,
+        u(0.24, 0.42),
+        shoulders,
+        1.05,
+        1.6,
+        absorb=u(0, 0.3),
+        albedo=u(0.05, 0.5),
+    )
     solids = [torso, Solid(0.02, 0, height - 0.26, height, 0.21, 0.18, *BALL)]
     for y in (1, -1):
         limb = torso._replace(round_up=9)
         solids += [
-            limb._replace(x=y * stride, y=y * 0.1, bottom=0, top=0.3 * height, length=0.15, width=0.14),
-            limb._replace(x=y * stride / 2, y=y * 0.1, bottom=0.28 * height, top=height / 2, length=0.2, width=0.18),
-            limb._replace(x=-y * stride / 2, y=y * (shoulders / 2 + 0.04), top=0.8 * height, length=0.12, width=0.1),
-        ]  # fmt: skip
+            limb._replace(
+                x=y * stride, y=y * 0.1, bottom=0, top=0.3 * height, length=0.15, width=0.14
+            ),
+            limb._replace(
+                x=y * stride / 2,
+                y=y * 0.1,
+                bottom=0.28 * height,
+                top=height / 2,
+                length=0.2,
+                width=0.18,
+            ),
+            limb._replace(
+                x=-y * stride / 2,
+                y=y * (shoulders / 2 + 0.04),
+                top=0.8 * height,
+                length=0.12,
+                width=0.1,
+            ),
+        ]
     return Body((0.55 + 1.4 * stride, shoulders + 0.2, height), PEDESTRIAN, solids)
 
 

@@ -16,12 +16,30 @@ STEP = 0.1  # seconds
 MAX_BRAKING = 7.0
 
 STATE = np.dtype(
-    [(name, "f8") for name in (
-        "along speed acceleration x y yaw length width desired power headway cornering "
-        "stop_line green_at distracted_until mood mood_rate"
-    ).split()]
+    [
+        (name, "f8")
+        for name in [
+            "along",
+            "speed",
+            "acceleration",
+            "x",
+            "y",
+            "yaw",
+            "length",
+            "width",
+            "desired",
+            "power",
+            "headway",
+            "cornering",
+            "stop_line",
+            "green_at",
+            "distracted_until",
+            "mood",
+            "mood_rate",
+        ]
+    ]
     + [(name, "i8") for name in ("route", "priority", "drives")]
-)  # fmt: skip
+)
 
 
 @dataclass(frozen=True)
@@ -60,7 +78,10 @@ def _meeting(paths, me, other, x, y, yaw, horizon):  # type: ignore[no-untyped-d
         half_long = (other.length * along + other.width * across) / 2
         half_wide = (other.length * across + other.width * along) / 2
         forward, margin = dx * cos + dy * sin, 0.15 if other.drives else 0.6
-        if abs(forward) < half_long + 1 and abs(dy * cos - dx * sin) < half_wide + me.width / 2 + margin:
+        if (
+            abs(forward) < half_long + 1
+            and abs(dy * cos - dx * sin) < half_wide + me.width / 2 + margin
+        ):
             return ahead + forward - half_long - me.length / 2, math.cos(yaw - heading)
         ahead += max(math.hypot(dx, dy) - other.length / 2 - 4, 1.0)
     return 1e9, 0.0
@@ -78,7 +99,10 @@ def _wanted_acceleration(paths, states, index, time):  # type: ignore[no-untyped
     horizon = 15 + 4.5 * me.speed
     desired = me.desired * (1 + me.mood * math.sin(me.mood_rate * time + index))
     for ahead in range(0, int(horizon), 3):
-        bend = _at(paths, me.route, me.along + ahead + 4)[2] - _at(paths, me.route, me.along + ahead)[2]
+        bend = (
+            _at(paths, me.route, me.along + ahead + 4)[2]
+            - _at(paths, me.route, me.along + ahead)[2]
+        )
         desired = min(desired, math.sqrt(me.cornering * 4 / (abs(bend) + 1e-6) + 1.6 * ahead))
     braking, to_line = 0.0, me.stop_line - me.along - me.length / 2
     if time < me.green_at and me.speed**2 / 8 < to_line < horizon:
@@ -103,7 +127,11 @@ def _wanted_acceleration(paths, states, index, time):  # type: ignore[no-untyped
         if room < horizon and (time >= me.distracted_until or last_moment):
             braking = max(braking, _braking(me, room, leader_speed))
     free = max(1 - (me.speed / desired) ** 4, -1.5)
-    restless = min(4 * me.mood, 0.5) * min(me.speed / 3, 1) * math.sin((1.5 - me.mood_rate) * time + index**2)
+    restless = (
+        min(4 * me.mood, 0.5)
+        * min(me.speed / 3, 1)
+        * math.sin((1.5 - me.mood_rate) * time + index**2)
+    )
     return max(me.power * (free - braking) + restless, -MAX_BRAKING)
 
 
@@ -131,7 +159,9 @@ class Traffic:
         self.states = np.zeros(len(actors), STATE)
         for state, actor in zip(self.states, actors, strict=True):
             for name in STATE.names or ():
-                state[name] = getattr(actor, name, getattr(actor.route, name, 0)) if name != "route" else 0
+                state[name] = (
+                    getattr(actor, name, getattr(actor.route, name, 0)) if name != "route" else 0
+                )
             state["route"], state["drives"] = numbers[id(actor.route)], actor.body.kind == VEHICLE
             state["length"], state["width"] = actor.body.size[:2]
         _advance(self.paths, self.states, 0.0, 0.0)

@@ -59,7 +59,9 @@ class World:
             x, y, yaw = self.traffic.states[["x", "y", "yaw"]][agent.actor].item()
         probes = np.vstack([[0, 0], unit_vectors(np.array([yaw, yaw + np.pi / 2]))]) + [x, y]
         here, ahead, left = ground_height(self.terrain, probes)
-        roll, pitch = np.add(agent.tilt, (left - here, here - ahead) if agent.actor is not None else 0)
+        roll, pitch = np.add(
+            agent.tilt, (left - here, here - ahead) if agent.actor is not None else 0
+        )
         return poses.from_euler([x, y, here + agent.lidar.height, roll, pitch, yaw])
 
     def sweep(self, agent: Agent) -> tuple[np.ndarray, np.ndarray]:

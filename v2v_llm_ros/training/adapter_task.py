@@ -47,7 +47,9 @@ class _Objective(nn.Module):
         batch = Batch(*(part.to(next(self.parameters()).device) for part in given))
         states = self.adapter(batch.objects, batch.scenes, batch.present)
         counted = batch.real >= 0
-        fits = self.adapter.match(states.flatten(0, 1)[batch.owners, 1:], batch.pairs[:, 1].long(), batch.pairs[:, 2:4])
+        fits = self.adapter.match(
+            states.flatten(0, 1)[batch.owners, 1:], batch.pairs[:, 1].long(), batch.pairs[:, 2:4]
+        )
         prior = self.adapter.prior(batch.objects)[..., 0]
         correction = (states[..., 0] - prior) * batch.emulated[:, None]
         return {
@@ -72,30 +74,45 @@ def _thinned(example: Example, rng: Random) -> Example:
 class AdapterTask:
     kind = "adapter"
 
-    def __init__(self, adapter: Adapter, training: list[Example], held_out: list[list[Moment]]) -> None:
+    def __init__(
+        self, adapter: Adapter, training: list[Example], held_out: list[list[Moment]]
+    ) -> None:
         self.adapter, self.training, self.model = adapter, training, _Objective(adapter)
         self.held_out = [found for clip in held_out for found in scenes(clip, Random(0))]
 
     def rates(self) -> list[tuple[list[nn.Parameter], float]]:
         trained = [(name, p) for name, p in self.adapter.named_parameters() if p.requires_grad]
-        shares = [0.3 if "lora" in name else 10.0 if "score_prior" in name else 1.0 for name, _ in trained]
-        return [([p for (_, p), its in zip(trained, shares, strict=True) if its == share], share) for share in sorted(set(shares))]
+        shares = [
+            0.3 if "lora" in name else 10.0 if "score_prior" in name else 1.0 for name, _ in trained
+        ]
+        return [
+            ([p for (_, p), its in zip(trained, shares, strict=True) if its == share], share)
+            for share in sorted(set(shares))
+        ]
 
     def batch(self, seed: int, size: int) -> Batch:
         rng = Random(seed)
         chosen = [_thinned(example, rng) for example in rng.choices(self.training, k=size)]
 
         def padded(arrays: list[np.ndarray], fill: float = 0) -> Tensor:
-            return pad_sequence([torch.tensor(array, dtype=torch.float32) for array in arrays], True, fill)
+            return pad_sequence(
+                [torch.tensor(array, dtype=torch.float32) for array in arrays], True, fill
+            )
 
         real = padded([e.real for e in chosen], -1)
         agents = padded([np.ones(len(e.tokens.scenes)) for e in chosen])
-        owners = np.concatenate([row * real.shape[1] + e.pairs[:, 0].astype(int) for row, e in enumerate(chosen)])
+        owners = np.concatenate(
+            [row * real.shape[1] + e.pairs[:, 0].astype(int) for row, e in enumerate(chosen)]
+        )
         return Batch(
-            padded([e.tokens.objects for e in chosen]), padded([e.tokens.scenes for e in chosen]),
-            torch.cat([real >= 0, agents > 0], dim=1), real, torch.tensor(owners),
-            torch.tensor(np.concatenate([e.pairs for e in chosen])), torch.tensor([e.emulated for e in chosen]),
-        )  # fmt: skip
+            padded([e.tokens.objects for e in chosen]),
+            padded([e.tokens.scenes for e in chosen]),
+            torch.cat([real >= 0, agents > 0], dim=1),
+            real,
+            torch.tensor(owners),
+            torch.tensor(np.concatenate([e.pairs for e in chosen])),
+            torch.tensor([e.emulated for e in chosen]),
+        )
 
     def validate(self) -> float:
         """Mean F1 over the region shapes, each at its best threshold, which the adapter keeps."""
@@ -104,10 +121,17 @@ class AdapterTask:
         reasoner, counts = GroundedReasoner(judge, Pilot()), np.zeros((SHAPES, 2, len(THRESHOLDS)))
         for moment, scene, asked in self.held_out:
             ego = scene.index(moment.features[0].sender)
-            for question, answer in zip(asked, reasoner.answer(scene, [(ego, q.query) for q in asked]), strict=True):
+            for question, answer in zip(
+                asked, reasoner.answer(scene, [(ego, q.query) for q in asked]), strict=True
+            ):
                 given = np.reshape(answer.confidences, (-1, 1)) > THRESHOLDS
-                near = (np.linalg.norm(answer.points[:, None] - question.truth, axis=-1) < RIGHT_WITHIN).any(axis=1)
-                counts[SHAPE_OF_QUESTION[question.number]] += [2 * given[near].sum(axis=0), given.sum(axis=0) + len(question.truth)]
+                near = (
+                    np.linalg.norm(answer.points[:, None] - question.truth, axis=-1) < RIGHT_WITHIN
+                ).any(axis=1)
+                counts[SHAPE_OF_QUESTION[question.number]] += [
+                    2 * given[near].sum(axis=0),
+                    given.sum(axis=0) + len(question.truth),
+                ]
         f1 = counts[:, 0] / counts[:, 1].clip(1)
         best = tuple(THRESHOLDS[f1.argmax(axis=1)].round(3).tolist())
         self.adapter.config = replace(self.adapter.config, thresholds=best)

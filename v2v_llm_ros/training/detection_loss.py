@@ -16,7 +16,7 @@ OFFSET_WEIGHTS = (4.0, 4.0, 1.0, 1.0, 2.0, 2.0, 1.5)
 
 
 class Targets(NamedTuple):
-    index: Tensor  # (T,) into the batch's flattened anchors
+    anchors: Tensor  # (T,) into the batch's flattened anchors
     boxes: Tensor  # (T, 7)
     weight: Tensor  # (T,); each object's anchors sum to one
 
@@ -43,7 +43,9 @@ def assign(batch: list[Labels], anchors: np.ndarray) -> Targets:
     index, winners = np.unique(index[nearest_first], return_index=True)
     box = box[nearest_first][winners]
     weight = 1 / np.bincount(box, minlength=1)[box]
-    return Targets(torch.tensor(index), torch.tensor(boxes[box]).float(), torch.tensor(weight).float())
+    return Targets(
+        torch.tensor(index), torch.tensor(boxes[box]).float(), torch.tensor(weight).float()
+    )
 
 
 def _rough_iou(found: Tensor, true: Tensor) -> Tensor:
@@ -58,7 +60,9 @@ def _rough_iou(found: Tensor, true: Tensor) -> Tensor:
     return shared / (a.prod(dim=1) + b.prod(dim=1) - shared) * (1 - twist)
 
 
-def detection_losses(maps: tuple[Tensor, Tensor], targets: Targets, anchors: Tensor) -> dict[str, Tensor]:
+def detection_losses(
+    maps: tuple[Tensor, Tensor], targets: Targets, anchors: Tensor
+) -> dict[str, Tensor]:
     """Quality focal loss, so that a score says how well its box fits; and L1 on the offsets."""
     logits, offsets = per_anchor(*maps)
     index, boxes, weight = (part.to(logits.device, non_blocking=True) for part in targets)

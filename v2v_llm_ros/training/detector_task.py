@@ -76,7 +76,9 @@ class DetectorTask:
             frames = []
             for boxes, (_, labels) in zip(found, self._validation, strict=True):
                 truth = labels.boxes[labels.classes == kind]
-                frames.append(match(boxes[boxes.classes == kind], truth, threshold, ~in_range(truth)))
+                frames.append(
+                    match(boxes[boxes.classes == kind], truth, threshold, ~in_range(truth))
+                )
             scores.append(average_precision(frames))
         return float(np.nanmean(scores))
 

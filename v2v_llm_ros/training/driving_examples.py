@@ -52,17 +52,21 @@ def _as_perceived(labels: Labels, velocities: np.ndarray, rng: np.random.Generat
     boxes[:, :2] += rng.normal(0, 0.15, (count, 2)) * sloppy
     boxes[:, 6] += rng.normal(0, 0.03, count)
     velocities = velocities + rng.normal(0, 0.4, (count, 2)) * sloppy
-    real = np.where(rng.random(count) < 0.85, rng.uniform(0.85, 1, count), rng.triangular(0.1, 1, 1, count))
+    real = np.where(
+        rng.random(count) < 0.85, rng.uniform(0.85, 1, count), rng.triangular(0.1, 1, 1, count)
+    )
     ghosts = np.tile([0, 0, -1, 4.4, 1.9, 1.6, 0.0], (2, 1))
     ghosts[:, :2] = rng.uniform([5, -12], [70, 12], (2, 2))
     return Objects(
-        np.concatenate([boxes, ghosts]), np.concatenate([velocities, np.zeros((2, 2))]),
-        np.append(labels.classes, [0, 0]), np.append(real, rng.triangular(0.1, 0.1, 0.8, 2)),
-    )  # fmt: skip
+        np.concatenate([boxes, ghosts]),
+        np.concatenate([velocities, np.zeros((2, 2))]),
+        np.append(labels.classes, [0, 0]),
+        np.append(real, rng.triangular(0.1, 0.1, 0.8, 2)),
+    )
 
 
 def simulated_driving(seed: int) -> Iterator[Example]:
-    """Some drivers are distracted for a while, so that the planner meets hazards it must brake for."""
+    """Some drivers are distracted for a while, so that the planner meets real hazards."""
     rng = np.random.default_rng(seed)
     world = random_world(seed, SNAPSHOTS * SNAPSHOT_STEPS / 10, 1)
     traffic, states = world.traffic, world.traffic.states
@@ -72,22 +76,30 @@ def simulated_driving(seed: int) -> Iterator[Example]:
         history = []
         for _ in range(SNAPSHOT_STEPS):
             traffic.step()
-            history.append(np.column_stack([np.full(len(states), traffic.time), states["x"], states["y"], states["yaw"]]))
+            history.append(
+                np.column_stack(
+                    [np.full(len(states), traffic.time), states["x"], states["y"], states["yaw"]]
+                )
+            )
         labels, futures = world.labels(), [_future(traffic, routed) for routed in (False, True)]
         velocities = np.zeros((len(labels), 2))
         velocities[: len(states)] = unit_vectors(states["yaw"]) * states["speed"][:, None]
         # Favour drivers near the middle, where the turns and crossings are, and those that move.
         interest = (states["drives"] * (states["desired"] > 0)) * (0.25 + (states["speed"] > 0.3))
         interest /= 1 + (np.hypot(states["x"], states["y"]) / 50) ** 2
-        count = min(DRIVERS, (np.count_nonzero(interest) + 1) // 2)
+        count = min(DRIVERS, (int(np.count_nonzero(interest)) + 1) // 2)
         for driver in rng.choice(len(states), count, replace=False, p=interest / interest.sum()):
             me, distracted = states[driver], states[driver]["distracted_until"] > traffic.time
             track = np.array(history)[:, driver]
             track[:, 1:] += rng.normal(0, [0.012, 0.012, 0.0015], (len(track), 3)) * rng.random()
             track[:, 0] += rng.normal(0, 0.004 * rng.random(), len(track))
             to_me = poses.inverse(poses.from_euler([me["x"], me["y"], 0, 0, 0, me["yaw"]]))
-            near = (np.hypot(*(labels.boxes[:, :2] - [me["x"], me["y"]]).T) < 75) & (labels.ids != driver)
-            objects = _as_perceived(labels[near].moved(to_me), velocities[near] @ to_me[:2, :2].T, rng)
+            near = (np.hypot(*(labels.boxes[:, :2] - [me["x"], me["y"]]).T) < 75) & (
+                labels.ids != driver
+            )
+            objects = _as_perceived(
+                labels[near].moved(to_me), velocities[near] @ to_me[:2, :2].T, rng
+            )
             routed, intent = rng.random() < (0.7 if distracted else 0.35), Intent()
             if routed:
                 route = traffic.route_ahead(driver)
@@ -102,9 +114,14 @@ def recorded_driving(moments: list[Moment]) -> Iterator[Example]:
         for features in moment.features:
             store.add(features, moment.stamp)
         for agent, features in enumerate(moment.features):
-            positions, motion = future_positions(moments, frame, agent), store.sources[features.sender].motion
+            positions, motion = (
+                future_positions(moments, frame, agent),
+                store.sources[features.sender].motion,
+            )
             if positions is not None and motion:
                 scene = store.scene(moment.stamp, features.sender)
-                view = Viewpoint(scene, scene.index(features.sender), GeometryJudge().assess(scene)[:, 0])
+                view = Viewpoint(
+                    scene, scene.index(features.sender), GeometryJudge().assess(scene)[:, 0]
+                )
                 brief = brief_from(view, motion, Intent())[0]
                 yield _example(brief, positions[FRAME_STRIDE - 1 :: FRAME_STRIDE])

@@ -43,7 +43,9 @@ class PlannerTask:
         return [(list(self.planner.parameters()), 1.0)]
 
     def batch(self, seed: int, size: int) -> list[Tensor]:
-        rows = torch.from_numpy(np.random.default_rng(seed).integers(len(self.training[0]), size=size))
+        rows = torch.from_numpy(
+            np.random.default_rng(seed).integers(len(self.training[0]), size=size)
+        )
         return [column[rows] for column in self.training]
 
     def validate(self) -> float:

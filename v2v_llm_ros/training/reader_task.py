@@ -23,10 +23,16 @@ class _Objective(nn.Module):
         ids, truth = batch
         device = self.reader.llm.device
         losses = {
-            name: nn.functional.cross_entropy(logits, truth[name].to(device), reduction="sum", label_smoothing=0.02) / len(ids)
+            name: nn.functional.cross_entropy(
+                logits, truth[name].to(device), reduction="sum", label_smoothing=0.02
+            )
+            / len(ids)
             for name, logits in self.reader(ids.to(device)).items()
         }
-        return {"kind": losses.pop("kind"), "details": 0.6 * torch.stack(list(losses.values())).sum()}
+        return {
+            "kind": losses.pop("kind"),
+            "details": 0.6 * torch.stack(list(losses.values())).sum(),
+        }
 
 
 class ReaderTask:
@@ -56,7 +62,9 @@ class ReaderTask:
         for seed in range(24):
             ids, truth = self.batch(seed, 16)
             logits = self.reader(ids.to(self.reader.llm.device))
-            agree = [(logits[n].argmax(dim=1).cpu() == t) | (t == IGNORED) for n, t in truth.items()]
+            agree = [
+                (logits[n].argmax(dim=1).cpu() == t) | (t == IGNORED) for n, t in truth.items()
+            ]
             right.append(torch.stack(agree).all(dim=0))
         return torch.cat(right).float().mean().item()
 

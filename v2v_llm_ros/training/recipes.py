@@ -50,7 +50,9 @@ def _detector(weights: Path | None) -> Detector:
     return Detector(load_network(weights))
 
 
-def _generate(make: Callable[[Any], T], items: Sequence[Any], settings: TrainSettings, what: str) -> list[T]:
+def _generate(
+    make: Callable[[Any], T], items: Sequence[Any], settings: TrainSettings, what: str
+) -> list[T]:
     jobs = Parallel(settings.workers or 1, return_as="generator")(map(delayed(make), items))
     return list(tqdm(jobs, what, len(items), mininterval=5))
 
@@ -58,7 +60,9 @@ def _generate(make: Callable[[Any], T], items: Sequence[Any], settings: TrainSet
 def _seeds(settings: TrainSettings, usual: int) -> tuple[range, range]:
     """Training and validation worlds. Evaluation uses seeds below 2**32."""
     count, first = settings.clips or usual, (settings.seed + 1) * 2**32
-    return range(first, first + count), range(first + 2**31, first + 2**31 + max(min(count // HELD_OUT_SHARE, 48), 1))
+    return range(first, first + count), range(
+        first + 2**31, first + 2**31 + max(min(count // HELD_OUT_SHARE, 48), 1)
+    )
 
 
 def _split(clips: list[Clip]) -> tuple[list[Clip], list[Clip]]:
@@ -73,10 +77,15 @@ def _split(clips: list[Clip]) -> tuple[list[Clip], list[Clip]]:
     return [clip for index, clip in enumerate(clips) if index % HELD_OUT_SHARE != 1], held_out
 
 
-def recorded_moments(settings: TrainSettings, with_maps: bool = False) -> Iterable[list[list[Moment]]]:
+def recorded_moments(
+    settings: TrainSettings, with_maps: bool = False
+) -> Iterable[list[list[Moment]]]:
     """The training clips, then the held-out ones."""
     for clips in _split(training_clips(settings.data)):
-        yield [perceive_clip(clip, partial(_detector, settings.detector), with_maps) for clip in tqdm(clips, "reading")]
+        yield [
+            perceive_clip(clip, partial(_detector, settings.detector), with_maps)
+            for clip in tqdm(clips, "reading")
+        ]
 
 
 def _start(settings: TrainSettings, load: Callable[[str | None], T], make: Callable[[], T]) -> T:
@@ -117,14 +126,20 @@ def _simulated_scenes(weights: Path | None, seed: int) -> list[scene_examples.Ex
 
 def adapter_task(settings: TrainSettings) -> Task:
     load = partial(load_adapter, base_model=_base_override(settings))
-    adapter = _start(settings, load, lambda: Adapter(AdapterConfig(_backbone(settings, Backbone()))))
+    adapter = _start(
+        settings, load, lambda: Adapter(AdapterConfig(_backbone(settings, Backbone())))
+    )
     if settings.data:
         training, held_out = recorded_moments(settings)
         pool = [scene_examples.examples(clip, Random(settings.seed)) for clip in training]
     else:
         training_seeds, held_out_seeds = _seeds(settings, ADAPTER_CLIPS)
-        pool = _generate(partial(_simulated_scenes, settings.detector), training_seeds, settings, "simulating")
-        held_out = _generate(partial(_simulated_moments, settings.detector), held_out_seeds, settings, "held out")
+        pool = _generate(
+            partial(_simulated_scenes, settings.detector), training_seeds, settings, "simulating"
+        )
+        held_out = _generate(
+            partial(_simulated_moments, settings.detector), held_out_seeds, settings, "held out"
+        )
     return AdapterTask(adapter, [example for clip in pool for example in clip], held_out)
 
 
@@ -134,9 +149,15 @@ def _simulated_driving(seed: int) -> list[driving_examples.Example]:
 
 def planner_task(settings: TrainSettings) -> Task:
     if settings.data:
-        parts = [[list(driving_examples.recorded_driving(clip)) for clip in clips] for clips in recorded_moments(settings)]
+        parts = [
+            [list(driving_examples.recorded_driving(clip)) for clip in clips]
+            for clips in recorded_moments(settings)
+        ]
     else:
-        parts = [_generate(_simulated_driving, seeds, settings, "simulating") for seeds in _seeds(settings, PLANNER_CLIPS)]
+        parts = [
+            _generate(_simulated_driving, seeds, settings, "simulating")
+            for seeds in _seeds(settings, PLANNER_CLIPS)
+        ]
     training, held_out = (stacked(example for clip in part for example in clip) for part in parts)
     return PlannerTask(_start(settings, load_planner, Planner), training, held_out)
 
@@ -154,23 +175,40 @@ def _simulated_with_maps(weights: Path | None, seed: int) -> list[Moment]:
 def paper_task(settings: TrainSettings) -> Task:
     """No weights ship for it, so it starts from scratch unless --start names some."""
     settings = replace(settings, start=settings.start or "scratch")
-    config = PaperConfig(settings.base_model, earlier_frames=settings.earlier_frames)
-    paper = _start(settings, partial(load_paper_model, base_model=_base_override(settings)), partial(PaperModel, config))
+    config = PaperConfig(
+        settings.base_model, earlier_frames=settings.earlier_frames, layers=settings.layers
+    )
+    paper = _start(
+        settings,
+        partial(load_paper_model, base_model=_base_override(settings)),
+        partial(PaperModel, config),
+    )
     if settings.data:
         training, held_out = recorded_moments(settings, with_maps=True)
     else:
         make = partial(_simulated_with_maps, settings.detector)
-        training, held_out = (_generate(make, seeds, settings, "simulating") for seeds in _seeds(settings, PAPER_CLIPS))
+        training, held_out = (
+            _generate(make, seeds, settings, "simulating")
+            for seeds in _seeds(settings, PAPER_CLIPS)
+        )
     return PaperTask(paper, training, held_out, new=settings.start == "scratch")
 
 
-TASKS = {"paper": paper_task, "detector": detector_task, "adapter": adapter_task, "planner": planner_task, "reader": reader_task}
+TASKS = {
+    "paper": paper_task,
+    "detector": detector_task,
+    "adapter": adapter_task,
+    "planner": planner_task,
+    "reader": reader_task,
+}
 
 
 def train_part(kind: str, settings: TrainSettings) -> Path:
     schedule = settings.schedule(kind)
     settings.out.mkdir(parents=True, exist_ok=True)
-    about = {name: str(value) for name, value in vars(settings).items() if name not in ("out", "workers")}
+    about = {
+        name: str(value) for name, value in vars(settings).items() if name not in ("out", "workers")
+    }
     return train(TASKS[kind](settings), schedule, settings.out, str(about))
 
 
@@ -181,5 +219,12 @@ def parts_for(settings: TrainSettings) -> list[str]:
     if not settings.data:
         return ["detector", "adapter", "planner", "reader"]
     clips = training_clips(settings.data)
-    driven = all(any(c.frames[0].views[0].pose is not None and len(c.frames) > FRAMES_AHEAD + 1 for c in part) for part in _split(clips))
-    return ["detector"] * any(clip.has_clouds for clip in clips) + ["adapter"] + ["planner"] * driven
+    driven = all(
+        any(
+            c.frames[0].views[0].pose is not None and len(c.frames) > FRAMES_AHEAD + 1 for c in part
+        )
+        for part in _split(clips)
+    )
+    return (
+        ["detector"] * any(clip.has_clouds for clip in clips) + ["adapter"] + ["planner"] * driven
+    )

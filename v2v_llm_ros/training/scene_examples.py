@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from v2v_llm_ros.evaluation import moments as perceived
-from v2v_llm_ros.evaluation.settings import Ablation
 from v2v_llm_ros.evaluation.impairment import impaired
 from v2v_llm_ros.evaluation.moments import Moment
 from v2v_llm_ros.evaluation.questions import Question, notable_objects, questions_at
+from v2v_llm_ros.evaluation.settings import Ablation
 from v2v_llm_ros.fusion.scene import Scene
 from v2v_llm_ros.fusion.store import Store
 from v2v_llm_ros.fusion.viewpoint import Viewpoint
@@ -31,17 +31,23 @@ QUESTIONS = 30  # a scene
 class Example(NamedTuple):
     tokens: Tokens
     real: np.ndarray  # (N,)
-    pairs: np.ndarray  # (P, 5): a real object, a region's shape, two margins, and whether it is inside
+    pairs: (
+        np.ndarray
+    )  # (P, 5): a real object, a region's shape, two margins, and whether it is inside
     emulated: bool = False  # its errors were drawn, not made by a detector
 
 
 def simulated_clip(seed: int, detector: Detector | None) -> list[Moment]:
     """Seen by `detector` or, without one, by a detector with random error rates."""
     rng = Random(seed)
-    world = random_world(seed, CLIP_SECONDS, rng.choice((1, 2, 2, 2, 2, 2, 3, 4)), rng.random() < 0.15)
+    world = random_world(
+        seed, CLIP_SECONDS, rng.choice((1, 2, 2, 2, 2, 2, 3, 4)), rng.random() < 0.15
+    )
     if detector:
         return perceived.perceive((frame for frame, _ in record(world, CLIP_SECONDS)), detector)
-    rates = ErrorRates(rng.gauss(0, 0.12), rng.uniform(0.7, 2.0), rng.uniform(0.7, 1.4), rng.uniform(0, 0.5))
+    rates = ErrorRates(
+        rng.gauss(0, 0.12), rng.uniform(0.7, 2.0), rng.uniform(0.7, 1.4), rng.uniform(0, 0.5)
+    )
     return perceived.emulate(world, CLIP_SECONDS, rates)
 
 
@@ -53,7 +59,10 @@ def roughened(moments: list[Moment], rng: Random) -> list[Moment]:
         delay=rng.choice((0, 0, 0, rng.uniform(0, 1))),
         pose_noise=rng.choice((0, 0, 0.1, rng.uniform(0, 0.7))) * mapped,
     )
-    moments = [replace(m, features=sent) for m, sent in zip(moments, impaired(moments, ablation, rng), strict=True)]
+    moments = [
+        replace(m, features=sent)
+        for m, sent in zip(moments, impaired(moments, ablation, rng), strict=True)
+    ]
     if not mapped and not ablation.delay and rng.random() < 0.6:
         return [perceived.without_poses(moment) for moment in moments]
     return moments
@@ -81,20 +90,35 @@ def notable_question(moment: Moment, frame: int, path: np.ndarray) -> Question:
 def _example(moment: Moment, scene: Scene, asked: list[Question], rng: Random) -> Example:
     view = Viewpoint(scene, scene.index(moment.features[0].sender), np.zeros(len(scene.boxes)))
     truth = moment.labels.boxes if not scene.posed else moment.labels.moved(view.from_scene).boxes
-    depths = np.column_stack([depth_inside(view.objects.boxes, truth), np.full(len(scene.boxes), -0.45)])
+    depths = np.column_stack(
+        [depth_inside(view.objects.boxes, truth), np.full(len(scene.boxes), -0.45)]
+    )
     owner = depths.argmax(axis=1)
     real = owner < len(truth)
     spots = [q.query for q in asked if q.number == 1]
     spots = rng.sample(spots, min(len(spots), QUESTIONS // 2))
     # Users ask about any point, not only about centres.
-    spots += [Query(Kind.AT, q.point + [rng.gauss(0, 1.5), rng.gauss(0, 1)]) for q in spots[::3] if q.point is not None]
+    spots += [
+        Query(Kind.AT, q.point + [rng.gauss(0, 1.5), rng.gauss(0, 1)])
+        for q in spots[::3]
+        if q.point is not None
+    ]
     pairs = [np.empty((0, 5))]
     for query in spots + [q.query for q in asked if q.number > 1][-QUESTIONS // 2 :]:
         if search := search_for(view, query):
             usable = real[search.candidates] & (search.margins.min(axis=1) < 3)
             objects = search.candidates[usable]
             inside = search.region.margins(truth[owner[objects]]).min(axis=1) >= 0
-            pairs.append(np.column_stack([objects, np.full(len(objects), search.region.shape), search.margins[usable], inside]))
+            pairs.append(
+                np.column_stack(
+                    [
+                        objects,
+                        np.full(len(objects), search.region.shape),
+                        search.margins[usable],
+                        inside,
+                    ]
+                )
+            )
     return Example(tokenise(scene), real, np.concatenate(pairs).astype(np.float32))
 
 

@@ -38,7 +38,9 @@ class TrainSettings:
     out: Path = Path("runs")
     """Folder for the weights, checkpoints and TensorBoard logs. The same command resumes it."""
     start: str = ""
-    """Weights to start from: a file, `shipped` or `scratch`. Default: shipped with --data, else scratch."""
+    """Weights to start from: a file, `shipped` or `scratch`. Default: shipped with --data, else
+    scratch.
+    """
     detector: Path | None = None
     """The detector that sees the clips for the other parts. Default: the shipped one."""
     preset: Literal["compact", "paper"] = "compact"
@@ -73,9 +75,22 @@ class TrainSettings:
     def schedule(self, kind: str) -> Schedule:
         usual = SCHEDULES[kind]
         if self.data and self.start_from != "scratch" and kind != "paper":
-            usual = replace(usual, steps=round(usual.steps * FINE_TUNING), learning_rate=usual.learning_rate * FINE_TUNING)
+            usual = replace(
+                usual,
+                steps=round(usual.steps * FINE_TUNING),
+                learning_rate=usual.learning_rate * FINE_TUNING,
+            )
         given = {field.name: getattr(self, field.name, None) for field in fields(Schedule)}
-        schedule = replace(usual, **{name: value for name, value in given.items() if value is not None})  # type: ignore[arg-type]
-        if min(schedule.steps, schedule.batch, schedule.learning_rate, schedule.validate_every) <= 0 or min(self.seed, self.workers) < 0:
-            raise InputError("steps, batch, learning rate and validate-every must be positive; seed and workers, 0 or more")
+        schedule = replace(
+            usual, **{name: value for name, value in given.items() if value is not None}
+        )  # type: ignore[arg-type]
+        if (
+            min(schedule.steps, schedule.batch, schedule.learning_rate, schedule.validate_every)
+            <= 0
+            or min(self.seed, self.workers) < 0
+        ):
+            raise InputError(
+                "steps, batch, learning rate and validate-every must be positive; seed and "
+                "workers, 0 or more"
+            )
         return schedule

@@ -38,7 +38,15 @@ def _mistype(word: str, rng: Random) -> str:
     at = rng.randrange(1, len(word) - 1)
     row = next((keys for keys in _KEYS if word[at] in keys), "e")
     near = row[min(max(row.find(word[at]) + rng.choice((-1, 1)), 0), len(row) - 1)]
-    middle = rng.choice((word[at + 1], word[at + 1] + word[at], word[at + 1] + word[at], word[at] * 2 + word[at + 1], near + word[at + 1]))
+    middle = rng.choice(
+        (
+            word[at + 1],
+            word[at + 1] + word[at],
+            word[at + 1] + word[at],
+            word[at] * 2 + word[at + 1],
+            near + word[at + 1],
+        )
+    )
     return word[:at] + middle + word[at + 2 :]
 
 

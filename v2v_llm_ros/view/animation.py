@@ -53,7 +53,9 @@ def _panels(pen: ImageDraw.ImageDraw, focus: str, elapsed: float, caption: str) 
     pen.line((16, y, 16 + 10 * PIXELS_PER_METRE, y), INK, 2)
     pen.text((16, y - 4), "10 m", INK, small, "lb")
     question, _, answer = caption.partition("\n")
-    pen.text((12, HEIGHT - BOTTOM + 8), textwrap.shorten(question, 120), _ink(LAYERS["answer"][1]), large)
+    pen.text(
+        (12, HEIGHT - BOTTOM + 8), textwrap.shorten(question, 120), _ink(LAYERS["answer"][1]), large
+    )
     pen.text((12, HEIGHT - BOTTOM + 31), textwrap.fill(answer, 120, max_lines=2), INK, large)
 
 
@@ -63,7 +65,10 @@ def _frame(markers: list[Any], clouds: dict[str, np.ndarray], elapsed: float) ->
     from_map = poses.inverse(poses.levelled(pose_of(names[0])))
 
     def pixels(places: np.ndarray) -> np.ndarray:
-        return poses.move_points(from_map, places)[:, :2] * (PIXELS_PER_METRE, -PIXELS_PER_METRE) + FOCUS_AT
+        return (
+            poses.move_points(from_map, places)[:, :2] * (PIXELS_PER_METRE, -PIXELS_PER_METRE)
+            + FOCUS_AT
+        )
 
     canvas = np.full((HEIGHT, WIDTH, 3), BACKGROUND, np.uint8)
     for marker in reversed(names):
@@ -74,12 +79,22 @@ def _frame(markers: list[Any], clouds: dict[str, np.ndarray], elapsed: float) ->
     pen = ImageDraw.Draw(image)
     for marker in markers:
         if marker.points:
-            ends = pixels(np.array([(p.x, p.y, p.z) for p in marker.points]) + pose_of(marker)[:3, 3])
+            ends = pixels(
+                np.array([(p.x, p.y, p.z) for p in marker.points]) + pose_of(marker)[:3, 3]
+            )
             for segment in ends.reshape(-1, 4).tolist():
                 pen.line(segment, _ink(LAYERS[marker.ns][1]), 2 + (marker.scale.x > 0.25))
     for marker in names:
         x, y = pixels(pose_of(marker)[None, :3, 3])[0]
-        pen.text((x, y - 14), marker.text, INK, ImageFont.load_default(14), "mb", stroke_width=2, stroke_fill=BACKGROUND)
+        pen.text(
+            (x, y - 14),
+            marker.text,
+            INK,
+            ImageFont.load_default(14),
+            "mb",
+            stroke_width=2,
+            stroke_fill=BACKGROUND,
+        )
     _panels(pen, names[0].text, elapsed, next((m.text for m in markers if m.ns == CAPTION), ""))
     return image
 
@@ -104,11 +119,19 @@ def render(recording: Path, video: Path) -> None:
     gif = video.suffix.lower() == ".gif"
     with Bag(recording) as bag:
         if not bag.of_kind(MARKERS):
-            raise InputError(f"there is nothing to put in {video}: no features reached the LLM node")
-        options: dict[str, Any] = {"duration": 1000 / FRAMES_PER_SECOND, "loop": 0} if gif else {"fps": FRAMES_PER_SECOND}
+            raise InputError(
+                f"there is nothing to put in {video}: no features reached the LLM node"
+            )
+        options: dict[str, Any] = (
+            {"duration": 1000 / FRAMES_PER_SECOND, "loop": 0} if gif else {"fps": FRAMES_PER_SECOND}
+        )
         with imageio.get_writer(video, **options) as writer:
-            for count, image in enumerate(tqdm(_frames(bag), "rendering", unit=" frames", disable=None)):
+            for count, image in enumerate(
+                tqdm(_frames(bag), "rendering", unit=" frames", disable=None)
+            ):
                 if gif and count == MAX_GIF_FRAMES:
-                    tqdm.write(f"{video} holds the first {count} frames; an .mp4 has no limit", sys.stderr)
+                    tqdm.write(
+                        f"{video} holds the first {count} frames; an .mp4 has no limit", sys.stderr
+                    )
                     break
                 writer.append_data(np.asarray(image))  # type: ignore[attr-defined]

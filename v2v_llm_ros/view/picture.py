@@ -68,15 +68,20 @@ def draw(view: Viewpoint, plans: list[np.ndarray], exchange: Exchange | None) ->
         "hidden": strangers & ~mine,
     }
     shapes: list[Lines | Text] = [
-        Lines(layer, _loops(outlines[chosen]), 0.3 if layer == "hidden" else 0.15) for layer, chosen in groups.items()
+        Lines(layer, _loops(outlines[chosen]), 0.3 if layer == "hidden" else 0.15)
+        for layer, chosen in groups.items()
     ]
     segments = [np.stack([plan[:-1], plan[1:]], axis=1) for plan in plans]
     ends = _rings(np.reshape([plan[-1] for plan in plans], (-1, 3)), 0.3)
     shapes.append(Lines("plan", np.concatenate([*segments, ends]), 0.35))
-    shapes.append(Lines("answer", _rings(exchange.places if exchange else np.empty((0, 3)), 1.8), 0.2))
+    shapes.append(
+        Lines("answer", _rings(exchange.places if exchange else np.empty((0, 3)), 1.8), 0.2)
+    )
     for agent in sorted(scene.agents, key=lambda agent: agent is not view.agent):
         if agent.pose is not None:
-            shapes.append(Text("name", agent.name, agent.pose @ poses.from_euler([0, 0, 1, 0, 0, 0])))
+            shapes.append(
+                Text("name", agent.name, agent.pose @ poses.from_euler([0, 0, 1, 0, 0, 0]))
+            )
     if exchange:
         caption = f"{exchange.asker}: {exchange.question}\n{exchange.answer}"
         shapes.append(Text(CAPTION, caption, view.pose @ poses.from_euler([8, -18, 4, 0, 0, 0])))

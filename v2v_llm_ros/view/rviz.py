@@ -18,7 +18,13 @@ def rviz_config(vehicles: list[str], map_frame: str) -> dict[str, Any]:
     for index, name in enumerate(vehicles):
         group = groups[min(index, 1)]
         displays = [
-            {**display, "Topic": {**display["Topic"], "Value": display["Topic"]["Value"].replace(group["Name"], name, 1)}}
+            {
+                **display,
+                "Topic": {
+                    **display["Topic"],
+                    "Value": display["Topic"]["Value"].replace(group["Name"], name, 1),
+                },
+            }
             for display in group["Displays"]
         ]
         manager["Displays"].append({**group, "Name": name, "Displays": displays})
