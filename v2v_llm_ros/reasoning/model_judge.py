@@ -9,6 +9,7 @@ from v2v_llm_ros.fusion.scene import Scene
 from v2v_llm_ros.reasoning import language_model
 from v2v_llm_ros.reasoning.adapter import Adapter
 from v2v_llm_ros.reasoning.cuda_graphs import Graphed
+from v2v_llm_ros.reasoning.judges import GeometryJudge
 from v2v_llm_ros.reasoning.tokens import OBJECT_WIDTH, SCENE_WIDTH, tokenise
 
 CHUNK = 192  # objects that attend to each other, which keeps the cost linear
@@ -49,6 +50,10 @@ class ModelJudge:
         )
         result = states.flatten(0, 1)[: len(objects)].cpu().numpy()
         result[:, 0] = expit(result[:, 0])
+        if not any(agent.source.features.scene_map for agent in scene.agents):
+            # Bare boxes come from a detector that the model has never met. Averaging with their own
+            # scores keeps its gain, and bounds its loss on a clip that it misjudges.
+            result[:, :1] = (result[:, :1] + GeometryJudge().assess(scene)) / 2
         return result
 
     @torch.no_grad()
