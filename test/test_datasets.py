@@ -5,12 +5,15 @@ import numpy as np
 import pytest
 import yaml
 from builders import ROOT, at, label, write_frame, write_v2v4real
+from rosbags import rosbag1
+from rosbags.typesys import Stores, get_typestore
 
 from v2v_llm_ros.cli.main import main
 from v2v_llm_ros.datasets import bag_writer
 from v2v_llm_ros.datasets.bag_agents import TransformTree, find_agents
 from v2v_llm_ros.datasets.bag_reader import Bag
 from v2v_llm_ros.datasets.catalogue import find_clips, training_clips
+from v2v_llm_ros.datasets.clouds import CloudReader
 from v2v_llm_ros.datasets.tagged_yaml import read_yaml
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.geometry import poses
@@ -264,3 +267,22 @@ def test_the_shipped_config_shows_every_setting_with_its_default(tmp_path):
     config = read_config(tmp_path / "c.yaml")
     assert config.llm == LlmSettings().model_dump(mode="json")
     assert config.vehicle == VehicleSettings().model_dump(mode="json", exclude={"name"})
+
+
+def test_a_ros1_bag_reads_as_ros2_messages(tmp_path):
+    types, kind = get_typestore(Stores.ROS1_NOETIC), "sensor_msgs/msg/PointCloud2"
+    cloud = bag_writer.cloud_message(5, "velodyne", np.array(POINT))
+    ros2 = bag_writer.standard_types()
+    data = ros2.cdr_to_ros1(ros2.serialize_cdr(cloud, kind), kind)
+    with rosbag1.Writer(tmp_path / "old.bag") as writer:
+        writer.write(
+            writer.add_connection("velodyne_points", kind, typestore=types), 5 * 10**9, data
+        )
+    with Bag(tmp_path / "old.bag") as bag:
+        np.testing.assert_allclose(
+            CloudReader().from_message(bag.first("/velodyne_points").message()), POINT
+        )
+    assert (
+        agents_of(tmp_path / "old.bag", Config(vehicle={"fixed_pose": [0] * 6}))[0].role
+        == "roadside"
+    )
