@@ -6,7 +6,7 @@ llm:
   #~ map_frame: "map"
   # Where the model runs. auto takes a GPU when PyTorch sees one.
   #~ device: "auto"
-  # CPU threads for the model. 0 shares the cores between the nodes started together.
+  # CPU threads for the model. 0: PyTorch's choice or, in a replay, an equal share.
   #~ threads: 0
   # compact is the LLM with the grounded head; paper spells its answers; geometry is the baseline.
   #~ answerer: "compact"
@@ -34,7 +34,7 @@ vehicle:  # every vehicle
   #~ map_frame: "map"
   # Where the model runs. auto takes a GPU when PyTorch sees one.
   #~ device: "auto"
-  # CPU threads for the model. 0 shares the cores between the nodes started together.
+  # CPU threads for the model. 0: PyTorch's choice or, in a replay, an equal share.
   #~ threads: 0
   # A planner always sends and gets plans. A helper or a roadside unit only lends its view.
   #~ role: "planner"

@@ -2,9 +2,12 @@ import numpy as np
 import pytest
 from builders import write_frame
 from pypcd4 import Encoding
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import PointCloud2, PointField
 
+from v2v_llm_ros.datasets.bag_writer import cloud_message, standard_types
 from v2v_llm_ros.datasets.clouds import FIELD_TYPES, CloudReader
+from v2v_llm_ros.datasets.message_fields import CLOUD
 from v2v_llm_ros.errors import InputError
 
 POINTS = (
@@ -120,3 +123,11 @@ def test_decoding_agrees_with_sensor_msgs_py():
     table = theirs.read_points(cloud)
     expected = np.column_stack([table[name] for name in ("x", "y", "z", "intensity")])
     np.testing.assert_array_equal(CloudReader().from_message(cloud), expected)
+
+
+def test_a_2_mb_cloud_written_as_bytes_is_a_real_pointcloud2():
+    points = np.tile(POINTS, (80, 1))
+    data = standard_types().serialize_cdr(cloud_message(1.5, "lidar", points), CLOUD)
+    cloud = deserialize_message(bytes(data), PointCloud2)
+    assert len(cloud.data) > 2e6 and cloud.header.stamp.nanosec == 500_000_000
+    np.testing.assert_array_equal(CloudReader().from_message(cloud), points)

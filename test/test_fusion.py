@@ -110,3 +110,8 @@ def test_own_motion_on_a_circle_and_after_a_jump():
         (10, 0.2, 0, 0), abs=0.01
     )
     assert odometer.add(1.5, at(500)) is None
+
+
+def test_poses_a_microsecond_apart_give_no_speed():
+    odometer = Odometer()
+    assert odometer.add(0, at()) is None and odometer.add(1e-6, at(0.9)) is None

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from graph_probe import probing
 from nav_msgs.msg import Odometry, Path
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import QoSProfile
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2
 from v2v_llm_ros.msg import PlanStatus, Route, SceneFeatures
 from v2v_llm_ros.srv import Ask, Ground, NotableObjects, Plan
@@ -256,3 +258,25 @@ def test_a_misspelt_parameter_stops_the_node(capfd):
     with runner.running([NodeSpec("vehicle_node", "v", {"mont": [0.0] * 6})]) as processes:
         assert processes["v"].wait(60) == 2
     assert "`mont` is not a known key" in capfd.readouterr().err
+
+
+def test_in_a_namespace_a_paused_clock_does_not_age_the_data_and_a_rewind_clears_it():
+    spec = llm_spec(LlmSettings(threads=1, answerer="geometry"), sim_time=True)
+    with probing(replace(spec, namespace="/fleet")) as probe:
+        clock = probe.node.create_publisher(Clock, "/clock", 1)
+        features = probe.node.create_publisher(SceneFeatures, "/fleet/v2v/features", 1)
+
+        def ask():
+            return probe.call(Ask, "/fleet/v2v/ask", asker="ego", question="anything at [20, 0]?")
+
+        def at_time(now, send=False):
+            clock.publish(Clock(clock=messages.header(now, "").stamp))
+            if send:
+                features.publish(messages.from_features(seen("ego", now, at(), car(20, 0)), "map"))
+            return ask().status
+
+        probe.until(lambda: at_time(50, send=True) == "ok")
+        probe.pause(1.5)
+        assert (ask().data_age, len(ask().points)) == (0, 1)
+        probe.until(lambda: at_time(52) == "stale")
+        probe.until(lambda: at_time(47) == "unknown_vehicle")

@@ -2,8 +2,13 @@
 
 import logging
 
+import numpy as np
+
 from v2v_llm_ros import devices
+from v2v_llm_ros.features.record import Features
+from v2v_llm_ros.fusion.scene import OWN_BOX
 from v2v_llm_ros.fusion.store import Store
+from v2v_llm_ros.geometry.boxes import Detections
 from v2v_llm_ros.paper.model import load_paper_model
 from v2v_llm_ros.paper.reasoner import PaperReasoner
 from v2v_llm_ros.planning.pilot import Pilot
@@ -13,6 +18,7 @@ from v2v_llm_ros.reasoning.grounded import GroundedReasoner
 from v2v_llm_ros.reasoning.judges import GeometryJudge
 from v2v_llm_ros.reasoning.model_judge import ModelJudge
 from v2v_llm_ros.reasoning.planner import load_planner
+from v2v_llm_ros.reasoning.queries import Kind, Query, question_text
 from v2v_llm_ros.reasoning.reader import QuestionParser, load_reader
 from v2v_llm_ros.settings import ModelSettings
 
@@ -45,3 +51,15 @@ def load_central(settings: ModelSettings) -> Central:
         load_reader(settings.reader_weights, base_model), devices.choose(settings.device)
     )
     return Central(reasoner, parser, Store(settings.max_age))
+
+
+def warm_up(central: Central) -> None:
+    """The libraries prepare each size of scene when they first meet it; better now than live."""
+    for step, count in enumerate(range(8, 168, 16)):
+        rows = np.tile([*OWN_BOX, 0.5, 0], (count, 1))
+        rows[:, 0] = 10 + 6 * np.arange(count)
+        central.store.add(
+            Features("ego", step / 10, np.eye(4), Detections.from_rows(rows)), step / 10
+        )
+        central.answer([("ego", question_text(Query(Kind.PLAN)))], step / 10)
+    central.store.clear()

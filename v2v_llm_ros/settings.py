@@ -82,7 +82,7 @@ class ComputeSettings(Strict):
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
     """Where the model runs. auto takes a GPU when PyTorch sees one."""
     threads: int = Field(default=0, ge=0, le=256)
-    """CPU threads for the model. 0 shares the cores between the nodes started together."""
+    """CPU threads for the model. 0: PyTorch's choice or, in a replay, an equal share."""
 
 
 class FleetSettings(Strict):

@@ -17,7 +17,10 @@ import psutil
 import rclpy
 from geometry_msgs.msg import Point
 
+from v2v_llm_ros.bench.detectors import resized
 from v2v_llm_ros.bench.timing import Row, measure
+from v2v_llm_ros.datasets.bag_writer import cloud_message, standard_types
+from v2v_llm_ros.datasets.message_fields import CLOUD
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.msg import PlanStatus
 from v2v_llm_ros.nodes import runner, topics
@@ -93,6 +96,9 @@ def _services(bag: Path) -> Iterator[Row]:
 def rows(points: np.ndarray) -> Iterator[Row]:
     os.environ.update(private_domain())
     yield Row("v2v-llm --help", *measure(partial(_run, "--help"), 1, 1))
+    cloud, types = resized(points, 125_000), standard_types()
+    timed = measure(lambda: bytes(types.serialize_cdr(cloud_message(1, "lidar", cloud), CLOUD)))
+    yield Row("building and serializing a 2 MB cloud", *timed)
     yield _demo()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)

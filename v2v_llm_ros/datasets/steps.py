@@ -40,6 +40,11 @@ class Step(NamedTuple):
     questions: list[tuple[str, str]]  # who asks, and what
 
 
+def _with_class(box: list[float]) -> list[float]:
+    """A box that names no class is a pedestrian if it is too small to be a car."""
+    return [*box, box[3] < 2.5 and box[4] < 1.2][:9]
+
+
 def _step(line: _Line) -> Step:
     if len({agent.id for agent in line.agents}) < len(line.agents):
         raise InputError("two agents have the same id")
@@ -50,7 +55,7 @@ def _step(line: _Line) -> Step:
             agent.id,
             line.stamp,
             poses.from_quaternion(agent.pose) if agent.pose else None,
-            Detections.from_rows(np.array([[*box, 0][:9] for box in agent.boxes])),
+            Detections.from_rows(np.array([_with_class(box) for box in agent.boxes])),
         )
         for agent in line.agents
     ]

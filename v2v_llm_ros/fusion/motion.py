@@ -11,6 +11,8 @@ from v2v_llm_ros.geometry import poses
 WINDOW = 0.3  # seconds over which speed and turn rate are measured
 EARLIER = 0.7  # acceleration compares with the speed this long before
 MAX_SPEED = 70.0  # m/s; a faster change of pose is a jump of the localiser
+JITTER = 1.0  # metres by which a pose may move on top of that
+MIN_STEP = 0.02  # seconds; poses closer together say nothing of speed
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,15 @@ class Odometer:
         x, y, yaw = pose[0, 3], pose[1, 3], poses.heading(pose)
         if self._history:
             before, last_x, last_y, last_yaw = self._history[-1]
+            if stamp - before < MIN_STEP:
+                return self._motion()
             yaw = last_yaw + float(poses.wrap(yaw - last_yaw))
-            if math.hypot(x - last_x, y - last_y) > MAX_SPEED * (stamp - before) + 1:
+            if math.hypot(x - last_x, y - last_y) > MAX_SPEED * (stamp - before) + JITTER:
                 self._history.clear()
         self._history.append((stamp, x, y, yaw))
+        return self._motion()
+
+    def _motion(self) -> Motion | None:
         return estimate_motion(np.array(self._history)) if len(self._history) > 1 else None
 
 

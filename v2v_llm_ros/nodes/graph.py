@@ -24,6 +24,7 @@ class NodeSpec:
     name: str
     parameters: dict[str, Any]
     ends_graph: bool = False  # when it finishes, so do the others
+    namespace: str = "/"
 
 
 @dataclass(frozen=True)

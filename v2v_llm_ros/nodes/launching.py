@@ -53,6 +53,7 @@ def node(spec: NodeSpec, ends_all: bool = False) -> Node:
         package="v2v_llm_ros",
         executable=spec.executable,
         name=spec.name,
+        namespace=spec.namespace.strip("/") or None,
         parameters=[parameters],
         output="screen",
         on_exit=Shutdown() if ends_all else None,

@@ -7,7 +7,7 @@ import numpy as np
 from geometry_msgs.msg import PointStamped
 
 from v2v_llm_ros import limits
-from v2v_llm_ros.assembly import load_central
+from v2v_llm_ros.assembly import load_central, warm_up
 from v2v_llm_ros.datasets.clips import FRAME_PERIOD
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.features.record import Role
@@ -30,6 +30,7 @@ class LlmNode(WorkingNode[LlmSettings]):
     def __init__(self) -> None:
         super().__init__("llm", LlmSettings)
         self.central = load_central(self.settings)
+        warm_up(self.central)
         self.store, self.frame = self.central.store, self.settings.map_frame
         self.inbox: deque[SceneFeatures] = deque(maxlen=INBOX)
         self.channels: dict[str, plans.PlanChannel] = {}
@@ -134,12 +135,11 @@ class LlmNode(WorkingNode[LlmSettings]):
         requests = [
             (c.name, c.query(self.store, now) if c.name in fresh else Query(Kind.PLAN)) for c in due
         ]
-        answers = self.central.answer(
-            [*requests, *((job.asker, job.question) for job in jobs)], now
-        )
-        for channel, answer in zip(due, answers, strict=False):
+        for channel, answer in zip(due, self.central.answer(requests, now), strict=True):
             channel.publish(self.store, now, answer)
-        for job, answer in zip(jobs, answers[len(due) :], strict=True):
+        # After the plans, which must not wait for a new wording to be read. The scene is reused.
+        answers = self.central.answer([(job.asker, job.question) for job in jobs], now)
+        for job, answer in zip(jobs, answers, strict=True):
             self._reply(job, answer, now)
         self.services_in.finish(jobs)
         if due or jobs or not self.channels:

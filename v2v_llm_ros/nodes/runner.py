@@ -24,7 +24,8 @@ def start(spec: NodeSpec, folder: Path, environment: dict[str, str]) -> subproce
     """The node gets no signal from the terminal, and dies with this process."""
     parameters = folder / f"{spec.name}.yaml"
     parameters.write_text(yaml.safe_dump({"/**": {"ros__parameters": spec.parameters}}))
-    arguments = ["--ros-args", "-r", f"__node:={spec.name}", "--params-file", str(parameters)]
+    names = ["-r", f"__node:={spec.name}", "-r", f"__ns:={spec.namespace}"]
+    arguments = ["--ros-args", *names, "--params-file", str(parameters)]
     prctl = ctypes.CDLL(None).prctl
     # -P keeps the working directory off the path, and this package's own folder goes on it.
     path = os.pathsep.join(

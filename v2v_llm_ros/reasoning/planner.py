@@ -18,14 +18,14 @@ from v2v_llm_ros.planning.pilot import Brief
 
 NEAREST = 8  # objects that the planner looks at
 FORECAST = np.arange(0, 4.01, 0.5)
-OWN_WIDTH, OBJECT_WIDTH = 15, 22
+OWN_INPUTS, OBJECT_INPUTS = 15, 22
 
 
 class Situation(NamedTuple):
     """The planner's input. It is the same for a scene and its mirror image."""
 
-    own: np.ndarray  # (OWN_WIDTH,)
-    objects: np.ndarray  # (NEAREST, OBJECT_WIDTH); the first column is the chance of being real
+    own: np.ndarray  # (OWN_INPUTS,)
+    objects: np.ndarray  # (NEAREST, OBJECT_INPUTS); the first column is the chance of being real
     speeds: np.ndarray  # (WAYPOINTS,) of the rollout
     turning: np.ndarray  # (2,) turn rate and its change: the only signed inputs
 
@@ -51,7 +51,7 @@ def _describe_objects(path: Curve, speed: float, objects: Objects) -> np.ndarray
         vy * np.cos(direction) - vx * np.sin(direction),
     )
     closing, gap = speed - np.maximum(along, 0), np.maximum(room - 1.5, 0.3)
-    described = np.zeros((NEAREST, OBJECT_WIDTH), np.float32)
+    described = np.zeros((NEAREST, OBJECT_INPUTS), np.float32)
     described[rows] = np.column_stack(
         [
             objects.real,
@@ -77,7 +77,7 @@ def _describe_objects(path: Curve, speed: float, objects: Objects) -> np.ndarray
 
 def describe(brief: Brief) -> Situation:
     path, motion, objects, cruise = brief
-    speed, own = motion.speed, np.zeros(OWN_WIDTH, np.float32)
+    speed, own = motion.speed, np.zeros(OWN_INPUTS, np.float32)
     own[:7] = (
         speed / 10,
         np.tanh(speed),
@@ -118,8 +118,8 @@ def _mlp(before: int, width: int, after: int) -> nn.Sequential:
 class Planner(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.threats = _mlp(OWN_WIDTH + OBJECT_WIDTH, 96, 32)
-        self.head = _mlp(OWN_WIDTH + 32, 128, 3 * WAYPOINTS)
+        self.threats = _mlp(OWN_INPUTS + OBJECT_INPUTS, 96, 32)
+        self.head = _mlp(OWN_INPUTS + 32, 128, 3 * WAYPOINTS)
 
     def forward(
         self, own: Tensor, objects: Tensor, speeds: Tensor, turning: Tensor
