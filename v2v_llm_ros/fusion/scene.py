@@ -195,6 +195,8 @@ def build_scene(sources: list[Source]) -> Scene:
     _average(merged, agents, stamp)
     for index, body in bodies.items():
         merged[body, tracker.VELOCITY] = own[index][0, tracker.VELOCITY]
+        if sources[index].features.pose is not None:  # it knows its heading better than others do
+            merged[body, 6] = own[index][0, 6]
     return Scene(
         stamp,
         agents,
