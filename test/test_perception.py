@@ -12,7 +12,7 @@ from test_cuda import hostile_cloud
 from v2v_llm_ros import weight_files
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.features import codec
-from v2v_llm_ros.features.extraction import extract
+from v2v_llm_ros.features.extraction import extract, mounted
 from v2v_llm_ros.features.record import Features, Role
 from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.geometry.boxes import PEDESTRIAN
@@ -53,6 +53,19 @@ def test_a_tilted_sensor_on_a_pole_finds_the_same_truck(detector, demo_frames):
     pole = view.pose @ poses.from_euler([0, 0, 4, 0.1, 0.35, 0])
     points = poses.move_cloud(poses.inverse(pole) @ view.pose, view.points)
     assert distance_to(extract(detector, "rsu1", 0, pole, points, Role.ROADSIDE)[0], TRUCK) < 1.5
+
+
+def test_the_vehicles_own_fittings_and_bonnet_are_not_road_users(detector, demo_frames):
+    rack = np.random.default_rng(0).uniform(
+        [-1.1, 1.11, -1.6, 0], [-0.7, 1.35, -0.1, 0.3], (400, 4)
+    )
+    points = np.concatenate([demo_frames[0].views[0].points, rack], dtype=np.float32)
+    result = detector(points)
+    for found_there in (result.detections, result.scene_map.peaks):
+        assert (np.hypot(*(found_there.boxes[:, :2] - [-0.9, 1.2]).T) > 0.5).all()
+    bonnet_and_road = np.array([[2.5, 0, -0.9, 0], [6, 0, -1.9, 0]], np.float32)
+    kept = mounted(poses.from_euler([1.3, 0, 1.9, 0, 0, 0]), bonnet_and_road)
+    np.testing.assert_allclose(kept, [[7.3, 0, 0, 0]], atol=1e-6)
 
 
 def test_a_pillar_keeps_32_points_and_range_bounds_are_exclusive():

@@ -5,6 +5,17 @@ import numpy as np
 from v2v_llm_ros.features.record import Features, Role
 from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.perception.detector import Detector
+from v2v_llm_ros.perception.presets import on_own_body
+
+ROOF = 1.2  # metres; a sensor mounted higher looks down on its own vehicle
+
+
+def mounted(mount: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """A cloud in the vehicle's frame, whose origin may be far behind the bonnet that it shows."""
+    points = poses.move_cloud(mount, points)
+    if mount[2, 3] < ROOF:
+        return points
+    return points.compress(~on_own_body(*(points[:, :2] - mount[:2, 3]).T), axis=0)
 
 
 def extract(

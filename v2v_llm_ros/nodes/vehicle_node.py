@@ -14,7 +14,7 @@ from v2v_llm_ros.datasets.bag_writer import cloud_message, standard_types
 from v2v_llm_ros.datasets.clouds import CloudReader
 from v2v_llm_ros.datasets.message_fields import CLOUD, seconds
 from v2v_llm_ros.errors import InputError
-from v2v_llm_ros.features.extraction import extract
+from v2v_llm_ros.features.extraction import extract, mounted
 from v2v_llm_ros.features.record import Role
 from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.msg import SceneFeatures
@@ -92,7 +92,7 @@ class VehicleNode(WorkingNode[VehicleSettings]):
 
     def _process(self, cloud: PointCloud2, pose: np.ndarray, mount: np.ndarray) -> None:
         started, settings, stamp = time.monotonic(), self.settings, seconds(cloud.header.stamp)
-        points = poses.move_cloud(mount, self.reader.from_message(cloud))
+        points = mounted(mount, self.reader.from_message(cloud))
         features, unused = extract(
             self.detector,
             settings.name,

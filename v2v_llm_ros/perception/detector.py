@@ -9,7 +9,7 @@ import torch
 
 from v2v_llm_ros import devices
 from v2v_llm_ros.errors import InputError
-from v2v_llm_ros.geometry.boxes import Detections
+from v2v_llm_ros.geometry.boxes import PEDESTRIAN, Detections
 from v2v_llm_ros.limits import MAX_BOXES, MAX_POINTS
 from v2v_llm_ros.perception import presets
 from v2v_llm_ros.perception.cuda_path import CudaPath
@@ -68,6 +68,8 @@ class Detector:
         if raw is None or not raw.points_used:
             raise NoPointsError(f"no data: none of the cloud's {len(points)} points is in range")
         found = Detections.from_rows(raw.rows)
+        fitting = presets.on_own_body(found.boxes[:, 0], found.boxes[:, 1], presets.OWN_FITTINGS)
+        found = found[~(fitting & (found.classes == PEDESTRIAN))]
         found.boxes[:, 2] -= shift
         _, y, _, length, width, _, yaw = found.boxes.T
         reach = np.abs(y) + (length * np.abs(np.sin(yaw)) + width * np.abs(np.cos(yaw))) / 2

@@ -45,10 +45,10 @@ class Pillars:
 def _cells(points: Tensor) -> Tensor:
     """Each point's cell; negative for one that is out of range, not finite or on the vehicle."""
     x, y, z = points[:, :3].T.contiguous()
-    rear, front, half_width = grid.OWN_BODY
-    side = y.abs()
-    usable = (x.abs() < grid.X_LIMIT) & (side < grid.Y_LIMIT) & (z > grid.Z_MIN) & (z < grid.Z_MAX)
-    usable &= (x < rear) | (x > front) | (side > half_width)
+    usable = (
+        (x.abs() < grid.X_LIMIT) & (y.abs() < grid.Y_LIMIT) & (z > grid.Z_MIN) & (z < grid.Z_MAX)
+    )
+    usable &= ~grid.on_own_body(x, y)
     pillar = x.new_tensor([grid.PILLAR])  # a tensor, so that every device really divides
     column = ((x + grid.X_LIMIT) / pillar).int().clamp_(max=grid.COLUMNS - 1)
     row = ((y + grid.Y_LIMIT) / pillar).int().clamp_(max=grid.ROWS - 1)

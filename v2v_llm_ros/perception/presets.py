@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from v2v_llm_ros.geometry.boxes import PEDESTRIAN, VEHICLE
 
@@ -11,6 +12,7 @@ ROWS, COLUMNS = round(2 * Y_LIMIT / PILLAR), round(2 * X_LIMIT / PILLAR)
 CELLS = ROWS * COLUMNS
 POINTS_PER_PILLAR = 32
 OWN_BODY = (-1.95, 2.95, 1.1)  # rear, front and half width of the returns to drop
+OWN_FITTINGS = 0.3  # metres beyond that in which a "pedestrian" is a mirror or a roof rack
 # Point k of a cloud of n is visited in place of point k * SHUFFLE % n: a repeatable shuffle.
 SHUFFLE = 2_654_435_761
 
@@ -74,3 +76,9 @@ PRESETS = {
         bfloat16=False,
     ),
 }
+
+
+def on_own_body(x: Any, y: Any, margin: float = 0.0) -> Any:
+    """For NumPy arrays or tensors."""
+    rear, front, half_width = OWN_BODY
+    return (x >= rear - margin) & (x <= front + margin) & (abs(y) <= half_width + margin)
