@@ -44,7 +44,8 @@ def main(arguments: list[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on small arrays
     logging.basicConfig(format="%(message)s")
     logging.getLogger("v2v_llm_ros").setLevel(logging.INFO)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):  # a shell's background job starts deaf to SIGINT
+        signal.signal(number, signal.default_int_handler)
     try:
         import tyro
 
