@@ -47,7 +47,7 @@ class Ablation:
     tracking: bool = True
     """Use earlier frames."""
     own_motion: bool = True
-    """Give the planner the vehicle's speed and turn rate; without them, the data's mean speed."""
+    """Give the planner the vehicle's speed and turn rate; without them, the clip's mean speed."""
     quantised: bool = True
     """Pass features through the wire encoding."""
     delay: float = 0.0
