@@ -2,6 +2,8 @@
 
 import re
 
+from v2v_llm_ros.errors import InputError
+
 MAX_POINTS = 2_000_000  # in a cloud
 MAX_BOXES = 500  # from one agent at one instant
 MAX_AGENTS = 64
@@ -16,3 +18,8 @@ MAX_AGE = 1.05  # seconds after which features are stale, unless a setting says 
 
 # An agent's name is also part of its topics' names.
 NAME = re.compile(rf"(?=.{{1,{MAX_NAME}}}$)[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*")
+
+
+def check_points(points: int) -> None:
+    if points > MAX_POINTS:
+        raise InputError(f"{points:,} points is over the limit of {MAX_POINTS:,}")

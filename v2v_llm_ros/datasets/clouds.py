@@ -10,7 +10,7 @@ import numpy as np
 from pypcd4 import PointCloud
 
 from v2v_llm_ros.errors import InputError
-from v2v_llm_ros.limits import MAX_POINTS
+from v2v_llm_ros.limits import check_points
 
 log = logging.getLogger(__name__)
 FIELD_TYPES = {
@@ -26,14 +26,9 @@ FIELD_TYPES = {
 INTENSITY_FIELDS = ("intensity", "reflectivity", "reflectance", "i", "rgb", "rgba")
 
 
-def check_size(points: int) -> None:
-    if points > MAX_POINTS:
-        raise InputError(f"{points:,} points is over the limit of {MAX_POINTS:,}")
-
-
 def view_message(cloud: Any) -> np.ndarray:
     """A `PointCloud2`'s buffer as a structured (height, width) array, without copying it."""
-    check_size(cloud.width * cloud.height)
+    check_points(cloud.width * cloud.height)
     row = cloud.width * cloud.point_step
     row_step = max(cloud.row_step, row) if cloud.height > 1 else row
     if len(cloud.data) < row_step * (cloud.height - 1) + row:
@@ -132,7 +127,7 @@ class CloudReader:
             raise InputError(f"{path} is neither a .pcd nor a KITTI .bin file")
         try:
             if path.suffix.lower() == ".bin":
-                check_size(path.stat().st_size // 16)
+                check_points(path.stat().st_size // 16)
                 return self.from_table(
                     np.frombuffer(path.read_bytes(), [(n, "<f4") for n in ("x", "y", "z", "i")])
                 )

@@ -10,7 +10,7 @@ import torch
 from v2v_llm_ros import devices
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.geometry.boxes import PEDESTRIAN, Detections
-from v2v_llm_ros.limits import MAX_BOXES, MAX_POINTS
+from v2v_llm_ros.limits import MAX_BOXES, check_points
 from v2v_llm_ros.perception import presets
 from v2v_llm_ros.perception.cuda_path import CudaPath
 from v2v_llm_ros.perception.network import PointPillars
@@ -61,8 +61,7 @@ class Detector:
 
     def __call__(self, points: np.ndarray, with_maps: bool = False) -> Perception:
         """`points` is (N, 4): x, y, z with z up, and intensity from 0 to 1."""
-        if len(points) > MAX_POINTS:
-            raise InputError(f"{len(points):,} points is over the limit of {MAX_POINTS:,}")
+        check_points(len(points))
         shift = ground_shift(points)
         raw = self._run(points, shift) if len(points) else None
         if raw is None or not raw.points_used:
