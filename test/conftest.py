@@ -61,4 +61,4 @@ def demo_bag(demo_frames, tmp_path_factory):
 def demo_moments(demo_frames, detector):
     from v2v_llm_ros.evaluation.moments import perceive
 
-    return perceive(demo_frames, detector, with_maps=True)
+    return perceive(demo_frames, detector, message="paper")

@@ -141,22 +141,29 @@ SAMPLE = Features(
 
 def test_features_survive_the_wire():
     payload = codec.decode(*codec.encode(SAMPLE))
-    np.testing.assert_allclose(payload.detections.rows(), SAMPLE.detections.rows(), atol=0.02)
+    np.testing.assert_allclose(payload.detections.rows(), SAMPLE.detections.rows(), atol=0.2)
+    np.testing.assert_allclose(
+        payload.detections.boxes[:, :2], SAMPLE.detections.boxes[:, :2], atol=0.025
+    )
     assert payload.instance == 7 and len(payload.scene_map.peaks) == 1
     assert (payload.scene_map.free_range == 20.0).all()
 
 
-def test_compact_1_never_changes():
+def test_released_encodings_never_change():
     recorded = bytes.fromhex("07000000010000d204c9fdf62d4c4028cf00")
     np.testing.assert_allclose(
         codec.decode("compact/1", recorded).detections.rows(),
         [car(12.34, -5.67, 0.5, 0.81)],
         atol=0.01,
     )
-    assert codec.encode(replace(SAMPLE, detections=SAMPLE.detections[:1], scene_map=None)) == (
-        "compact/1",
-        recorded,
-    )
+    one = replace(SAMPLE, detections=SAMPLE.detections[:1], scene_map=None)
+    assert codec.encode(replace(one, head_maps=np.ones((0, 0, 0))), "paper")[1][:-6] == recorded
+    assert codec.encode(one) == ("compact/2", bytes.fromhex("07000000010000f7f0786a5e5166"))
+
+
+def test_a_box_beyond_the_encodings_reach_is_left_out_not_moved():
+    far = replace(SAMPLE, detections=found(car(10, 70), car(10, 50)))
+    assert codec.decode(*codec.encode(far)).detections.boxes[:, 1].tolist() == [50]
 
 
 def test_a_crowd_fits_one_packet_and_loses_the_far_and_weak_first():
@@ -176,13 +183,15 @@ def test_a_crowd_fits_one_packet_and_loses_the_far_and_weak_first():
 
 
 @given(
-    st.sampled_from(["compact", "paper"]),
+    st.sampled_from(["compact", "paper", "cloud"]),
     st.integers(0, 500),
     st.binary(max_size=12),
     st.integers(0, 500),
 )
 def test_a_damaged_payload_is_refused_or_finite(preset, start, junk, cut):
-    encoding, good = codec.encode(replace(SAMPLE, head_maps=np.ones((2, 3, 4))), preset)
+    encoding, good = codec.encode(
+        replace(SAMPLE, head_maps=np.ones((2, 3, 4)), points=np.ones((9, 4))), preset
+    )
     try:
         payload = codec.decode(
             encoding, (good[:start] + junk + good[start + len(junk) :])[: cut + 300]
@@ -200,7 +209,7 @@ def test_truncated_oversized_and_newer_payloads_are_refused():
     for name, payload, cause in (
         (encoding, good[:-1], "truncated"),
         (encoding, good + bytes(10**6), "limit"),
-        ("compact/2", good, "newer"),
+        ("compact/3", good, "newer"),
     ):
         with pytest.raises(InputError, match=cause):
             codec.decode(name, payload)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from v2v_llm_ros.datasets.clips import Clip, Frame, View
-from v2v_llm_ros.features.extraction import extract
+from v2v_llm_ros.features.extraction import extract, shared_points, upright
 from v2v_llm_ros.features.record import Features, Role
 from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.geometry.boxes import VEHICLE, Detections, Labels, corners
@@ -52,8 +52,21 @@ def _role(view: View) -> Role:
     return Role.ROADSIDE if view.roadside else Role.PLANNER
 
 
+def bare_report(frame: Frame, view: View) -> Features:
+    """A view's points as it would send them, with nothing detected."""
+    nothing = Detections.from_rows(np.empty(0))
+    report = Features(view.name, frame.stamp, view.pose, nothing, role=_role(view))
+    if view.pose is None or view.points is None:
+        return report
+    pose, points = upright(view.pose, view.points, report.role)
+    return replace(report, pose=pose, points=shared_points(points))
+
+
 def perceive(
-    frames: Iterable[Frame], detector: Detector | None, with_maps: bool = False, errors: bool = True
+    frames: Iterable[Frame],
+    detector: Detector | None,
+    message: str = "compact",
+    errors: bool = True,
 ) -> list[Moment]:
     """A view's own boxes are used as they are, and a cloud is detected.
 
@@ -68,7 +81,7 @@ def perceive(
             if view.points is not None:
                 assert detector
                 return extract(
-                    detector, view.name, frame.stamp, view.pose, view.points, _role(view), with_maps
+                    detector, view.name, frame.stamp, view.pose, view.points, _role(view), message
                 )[0]
             labels = frame.labels_for(view)
             found = Detections(labels.boxes, np.full(len(labels), SURE_SCORE), labels.classes)
@@ -88,10 +101,10 @@ def perceive(
 
 
 def perceive_clip(
-    clip: Clip, detector: Callable[[], Detector], with_maps: bool = False, errors: bool = True
+    clip: Clip, detector: Callable[[], Detector], message: str = "compact", errors: bool = True
 ) -> list[Moment]:
     """`detector` is called only if the clip has clouds."""
-    moments = perceive(clip.frames, detector() if clip.has_clouds else None, with_maps, errors)
+    moments = perceive(clip.frames, detector() if clip.has_clouds else None, message, errors)
     return [as_v2v4real(moment) for moment in moments] if clip.v2v4real else moments
 
 

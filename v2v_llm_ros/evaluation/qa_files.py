@@ -20,7 +20,6 @@ from v2v_llm_ros.paper.wording import (
     pairs_in,
     their_answer,
     their_question,
-    to_ego,
 )
 from v2v_llm_ros.reasoning.queries import Kind, Query, format_path, format_point
 
@@ -52,7 +51,7 @@ def _witness_codes(question: Question, moment: Moment, frame_change: np.ndarray)
 
 def _record(question: Question, moment: Moment) -> dict[str, Any]:
     ego, asker, query = moment.features[0], moment.features[question.asker], question.query
-    frame_change = to_ego(asker.pose, ego.pose)
+    frame_change = poses.between(asker.pose, ego.pose)
     answer, codes = their_answer(query.kind, question.truth, frame_change), []
     if question.number < 5:
         codes = _witness_codes(question, moment, frame_change)
@@ -125,7 +124,7 @@ def _question(record: dict[str, Any]) -> Question:
     if "asker_cav_id" in record:
         name = str(record["asker_cav_id"])
         asker = 0 if name == "ego" else int(name)
-        frame_change = to_ego(
+        frame_change = poses.between(
             *(np.reshape(record[f"cav_{who}_lidar_pose"], (4, 4)) for who in (name, "ego"))
         )
         path = moved(poses.inverse(frame_change), places)

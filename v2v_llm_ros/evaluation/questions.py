@@ -31,9 +31,7 @@ class Question:
 
 def detections_for_ego(moment: Moment, agent: int) -> Detections:
     ego, other = moment.features[0], moment.features[agent]
-    if ego.pose is None or other.pose is None:
-        return other.detections
-    return other.detections.moved(poses.inverse(ego.pose) @ other.pose)
+    return other.detections.moved(poses.between(other.pose, ego.pose))
 
 
 def _inside(region: Region, boxes: np.ndarray, most: int) -> np.ndarray:

@@ -27,6 +27,7 @@ class Features:
     head_maps: np.ndarray | None = None  # the paper's scene features
     role: Role = Role.PLANNER
     instance: int = 0  # drawn when the sender starts, to tell two of one name apart
+    points: np.ndarray | None = None  # (N, 4), for the fusion baselines that need them
 
     def __post_init__(self) -> None:
         rows = self.detections.rows()

@@ -37,6 +37,13 @@ def inverse(pose: np.ndarray) -> np.ndarray:
     return np.linalg.inv(pose)
 
 
+def between(source: np.ndarray | None, target: np.ndarray | None) -> np.ndarray:
+    """From one agent's frame to another's. Agents with no pose share a frame."""
+    if source is None or target is None or source is target:
+        return np.eye(4)
+    return inverse(target) @ source
+
+
 def heading(pose: np.ndarray) -> float:
     return float(np.arctan2(pose[1, 0], pose[0, 0]))
 

@@ -11,6 +11,7 @@ from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.features.record import Features
 from v2v_llm_ros.fusion.scene import Scene
 from v2v_llm_ros.fusion.viewpoint import Viewpoint
+from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.paper import wording
 from v2v_llm_ros.paper.decoding import Decoder
 from v2v_llm_ros.paper.model import QUESTION, PaperModel
@@ -40,7 +41,7 @@ def _in_benchmark(query: Query) -> bool:
 
 
 def nearest_first(agents: Sequence[Features], asker: int) -> list[int]:
-    away = [np.linalg.norm(wording.to_ego(each.pose, agents[asker].pose)[:2, 3]) for each in agents]
+    away = [np.linalg.norm(poses.between(each.pose, agents[asker].pose)[:2, 3]) for each in agents]
     return sorted(range(len(agents)), key=lambda k: (k != asker, away[k]))[:MAX_VEHICLES]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.features.record import Features
-from v2v_llm_ros.paper.wording import to_ego
+from v2v_llm_ros.geometry import poses
 
 WIDTH, OBJECTS = 1024, 50
 MAP_SHAPE, PATCH = (16, 50, 88), (5, 4)
@@ -22,7 +22,7 @@ def scene_tokens(maps: np.ndarray) -> np.ndarray:
 
 def object_tokens(features: Features, ego: Features) -> np.ndarray:
     """h, w, l, x, z, y, yaw and score in the ego's frame, best first; zeros follow."""
-    found = features.detections.moved(to_ego(features.pose, ego.pose))
+    found = features.detections.moved(poses.between(features.pose, ego.pose))
     rows = found[np.argsort(-found.scores, kind="stable")[:OBJECTS]].rows()[
         :, [5, 4, 3, 0, 2, 1, 6, 7]
     ]

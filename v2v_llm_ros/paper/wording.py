@@ -30,14 +30,6 @@ def moved(pose: np.ndarray, places: np.ndarray) -> np.ndarray:
     return poses.move_points(pose, places)[:, :2]
 
 
-def to_ego(asker_pose: np.ndarray | None, ego_pose: np.ndarray | None) -> np.ndarray:
-    return (
-        np.eye(4)
-        if asker_pose is None or ego_pose is None
-        else poses.inverse(ego_pose) @ asker_pose
-    )
-
-
 def their_question(query: Query, asker: int, frame_change: np.ndarray) -> str:
     if query.direction:
         query = replace(query, direction=mirrored(query.direction))

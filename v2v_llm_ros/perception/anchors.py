@@ -45,16 +45,24 @@ def decode(offsets: Tensor, anchors: Tensor) -> Tensor:
     return torch.cat([centre, size, offsets[:, 6:] + anchors[:, 6:7]], dim=1)
 
 
+def _best_rivals(logits: Tensor, anchors: Tensor, index: Tensor) -> Tensor:
+    """The highest of the (H, W, A) logits of each anchor's class, in the nine cells around it."""
+    around = (
+        nn.functional.pad(logits, (0, 0, 1, 1, 1, 1), value=-torch.inf)
+        .unfold(0, 3, 1)
+        .unfold(1, 3, 1)
+    )
+    cell, anchor, kinds = index // logits.shape[2], index % logits.shape[2], anchors[0, 0, :, 7]
+    rivals = around[cell // logits.shape[1], cell % logits.shape[1]].amax(dim=(2, 3))
+    return rivals.masked_fill(kinds[anchor, None] != kinds, -torch.inf).amax(dim=1)
+
+
 def best_boxes(logits: Tensor, regression: Tensor, anchors: Tensor, preset: Preset) -> np.ndarray:
     """One sweep's head maps to (N, 9) rows of box, score and class, best first, after NMS."""
     flat, offsets = (tensor[0] for tensor in per_anchor(logits, regression))
-    wanted = flat.sigmoid() > presets.PEAK_SCORE
+    index = (flat.sigmoid() > presets.PEAK_SCORE).nonzero()[:, 0]
     if preset.peaks_only:
-        kinds = anchors[0, 0, :, 7]
-        nearby = nn.functional.max_pool2d(logits.float(), 3, 1, 1)[0]
-        rivals = torch.stack([nearby[kinds == kind].amax(dim=0) for kind in kinds], dim=-1)
-        wanted &= flat >= rivals.flatten()
-    index = wanted.nonzero()[:, 0]
+        index = index[flat[index] >= _best_rivals(flat.view(anchors.shape[:3]), anchors, index)]
     index = index[flat[index].argsort(descending=True, stable=True)[: presets.MAX_CANDIDATES]]
     chosen = anchors.view(-1, 8)[index]
     rows = torch.column_stack([decode(offsets[index], chosen), flat[index].sigmoid(), chosen[:, 7]])

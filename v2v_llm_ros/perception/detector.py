@@ -43,6 +43,26 @@ def _paper_layout(logits: torch.Tensor, regression: torch.Tensor) -> np.ndarray:
     )
 
 
+def perception_from(
+    raw: RawOutput, shift: float, points: int, with_maps: bool = False
+) -> Perception:
+    """`raw` came from that many `points`, raised by `shift`."""
+    found = Detections.from_rows(raw.rows)
+    fitting = presets.on_own_body(found.boxes[:, 0], found.boxes[:, 1], presets.OWN_FITTINGS)
+    found = found[~(fitting & (found.classes == PEDESTRIAN))]
+    found.boxes[:, 2] -= shift
+    _, y, _, length, width, _, yaw = found.boxes.T
+    reach = np.abs(y) + (length * np.abs(np.sin(yaw)) + width * np.abs(np.cos(yaw))) / 2
+    strong = found.scores > presets.BOX_SCORE
+    maps = _paper_layout(*raw.maps) if with_maps else None
+    return Perception(
+        found[strong & (reach <= presets.Y_LIMIT)][:MAX_BOXES],
+        SceneMap(raw.free_range, found[~strong]),
+        points - raw.points_used,
+        maps,
+    )
+
+
 class Detector:
     def __init__(self, network: PointPillars, device: str = "auto", half: bool = True) -> None:
         """Takes over `network`. `half` allows 16-bit convolutions where they are faster."""
@@ -66,17 +86,4 @@ class Detector:
         raw = self._run(points, shift) if len(points) else None
         if raw is None or not raw.points_used:
             raise NoPointsError(f"no data: none of the cloud's {len(points)} points is in range")
-        found = Detections.from_rows(raw.rows)
-        fitting = presets.on_own_body(found.boxes[:, 0], found.boxes[:, 1], presets.OWN_FITTINGS)
-        found = found[~(fitting & (found.classes == PEDESTRIAN))]
-        found.boxes[:, 2] -= shift
-        _, y, _, length, width, _, yaw = found.boxes.T
-        reach = np.abs(y) + (length * np.abs(np.sin(yaw)) + width * np.abs(np.cos(yaw))) / 2
-        strong = found.scores > presets.BOX_SCORE
-        maps = _paper_layout(*raw.maps) if with_maps else None
-        return Perception(
-            found[strong & (reach <= presets.Y_LIMIT)][:MAX_BOXES],
-            SceneMap(raw.free_range, found[~strong]),
-            len(points) - raw.points_used,
-            maps,
-        )
+        return perception_from(raw, shift, len(points), with_maps)

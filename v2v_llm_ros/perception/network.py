@@ -108,10 +108,16 @@ class PointPillars(nn.Module):
         canvas.index_copy_(0, pillars.cells, encoded)
         return canvas.view(pillars.clouds, ROWS, COLUMNS, -1).permute(0, 3, 1, 2)
 
-    def heads(self, canvas: Tensor) -> tuple[Tensor, Tensor]:
+    def encode(self, canvas: Tensor) -> Tensor:
+        """The (B, head_width, H, W) map that the heads share."""
+        return self.get_submodule("shrink_conv.layers.0.double_conv")(self.backbone(canvas))
+
+    def predict(self, shared: Tensor) -> tuple[Tensor, Tensor]:
         """Logits (B, A, H, W) and regression (B, 7A, H, W), for A anchors a cell."""
-        shared = self.get_submodule("shrink_conv.layers.0.double_conv")(self.backbone(canvas))
         return self.cls_head(shared), self.reg_head(shared)
+
+    def heads(self, canvas: Tensor) -> tuple[Tensor, Tensor]:
+        return self.predict(self.encode(canvas))
 
     def forward(self, pillars: Pillars) -> tuple[Tensor, Tensor]:
         return self.heads(self.scatter(pillars))
