@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.features.record import Features
+from v2v_llm_ros.reasoning.judges import GeometryJudge
 from v2v_llm_ros.reasoning.numbers import take_numbers
 from v2v_llm_ros.reasoning.queries import Kind, Query, Status
 
@@ -117,6 +119,15 @@ def test_no_sender_can_erase_or_move_what_the_asker_sees(central, demo_moments):
     for number in range(5):
         central.store.add(Features(f"denier{number}", 0, at(10, number), blind.peaks, blind), 0)
     assert central.answer([("ego", "anything at [20, 0]?")], 0)[0].points.tolist() == [[20, 0]]
+
+
+def test_bare_boxes_are_believed_at_least_as_much_as_geometry_believes_them(central, demo_moments):
+    for moment in demo_moments[:5]:
+        for features in moment.features:
+            central.store.add(replace(features, scene_map=None), moment.stamp)
+    scene = central.store.scene(moment.stamp, "ego")
+    gain = central.reasoner.judge.assess(scene)[:, 0] - GeometryJudge().assess(scene)[:, 0]
+    assert gain.min() > -1e-6 and gain.max() > 0.02
 
 
 def test_a_scene_is_encoded_once_however_many_ask(ask, central, monkeypatch):

@@ -7,12 +7,13 @@ from scipy.special import expit
 from v2v_llm_ros import devices
 from v2v_llm_ros.fusion.scene import Scene
 from v2v_llm_ros.reasoning import language_model
-from v2v_llm_ros.reasoning.adapter import Adapter
+from v2v_llm_ros.reasoning.adapter import STATE_WIDTH, Adapter
 from v2v_llm_ros.reasoning.cuda_graphs import Graphed
 from v2v_llm_ros.reasoning.judges import GeometryJudge
 from v2v_llm_ros.reasoning.tokens import OBJECT_WIDTH, SCENE_WIDTH, tokenise
 
 CHUNK = 192  # objects that attend to each other, which keeps the cost linear
+FAINT = 0.2  # an object that geometry believes less is seldom real, and is not worth a token
 
 
 class ModelJudge:
@@ -27,10 +28,10 @@ class ModelJudge:
             else:
                 part.to(device, self.dtype)
         self._encode = Graphed(adapter) if device.type == "cuda" else adapter
+        self._bare = False  # whether the last scene had boxes only
 
     @torch.no_grad()
-    def assess(self, scene: Scene) -> np.ndarray:
-        objects, scenes = tokenise(scene)
+    def _states(self, objects: np.ndarray, scenes: np.ndarray) -> np.ndarray:
         # Sizes are rounded up, so that a few compiled shapes serve every scene.
         chunks = max(-(-len(objects) // CHUNK), 1)
         size, agents = -(-max(len(objects), 1) // (chunks * 16)) * 16, -(-len(scenes) // 4) * 4
@@ -48,16 +49,25 @@ class ModelJudge:
             *(torch.from_numpy(part).to(self.device, self.dtype) for part in inputs),
             torch.from_numpy(present).to(self.device),
         )
-        result = states.flatten(0, 1)[: len(objects)].cpu().numpy()
-        result[:, 0] = expit(result[:, 0])
-        if not any(agent.source.features.scene_map for agent in scene.agents):
-            # Bare boxes come from a detector that the model has never met. Averaging with their own
-            # scores keeps its gain, and bounds its loss on a clip that it misjudges.
-            result[:, :1] = (result[:, :1] + GeometryJudge().assess(scene)) / 2
+        return states.flatten(0, 1)[: len(objects)].cpu().numpy()
+
+    def assess(self, scene: Scene) -> np.ndarray:
+        scored, (objects, scenes) = GeometryJudge().assess(scene)[:, 0], tokenise(scene)
+        judged, result = scored >= FAINT, np.zeros((len(scored), 1 + STATE_WIDTH), np.float32)
+        result[judged] = self._states(objects[judged], scenes)
+        real = np.where(judged, expit(result[:, 0]), scored / 2)
+        self._bare = not any(agent.source.features.scene_map for agent in scene.agents)
+        if self._bare:
+            # Bare boxes come from a detector that the model has never met, with no free space to
+            # refute them. So it may add belief in what is detected now, but never take any away.
+            real = np.maximum(scored, (real * scene.scores.any(axis=1) + scored) / 2)
+        result[:, 0] = real
         return result
 
     @torch.no_grad()
     def match(self, states: np.ndarray, shapes: np.ndarray, margins: np.ndarray) -> np.ndarray:
+        if self._bare:
+            return GeometryJudge().match(states, shapes, margins)
         inputs = (
             torch.from_numpy(states),
             torch.from_numpy(shapes),
