@@ -59,6 +59,12 @@ def test_a_near_miss_is_repaired_by_moving_over():
     assert safety == Safety.REPAIRED and waypoints[-1].tolist() == pytest.approx([30, 0.25])
 
 
+def test_a_car_already_alongside_stops_the_plan_only_if_it_closes_in():
+    assert check(STRAIGHT, CRUISING, objects(car(1, 1.85))).safety == Safety.PASSED
+    cutting_in = objects(car(1, 2.4), velocity=(10, -1))
+    assert check(STRAIGHT, CRUISING, cutting_in).safety != Safety.PASSED
+
+
 def test_what_cannot_be_avoided_gives_a_controlled_stop():
     waypoints, safety = check(STRAIGHT, CRUISING, objects(car(8, 0)))
     assert safety == Safety.STOP and waypoints[-1, 0] == pytest.approx(100 / 14)

@@ -47,16 +47,21 @@ def propose_rollout(briefs: Sequence[Brief]) -> list[np.ndarray]:
     return [b.path.place(np.cumsum(paths.rollout_speeds(b.motion)) * WAYPOINT_STEP) for b in briefs]
 
 
-def make_brief(motion: Motion, objects: Objects, intent: Intent) -> Brief:
-    cruise = intent.speed or max(motion.speed, SLOWEST_CRUISE)
+def intended_path(motion: Motion, intent: Intent) -> Curve:
     if intent.route is not None and len(intent.route) > 1:
-        return Brief(paths.path_along_route(motion, intent.route), motion, objects, cruise)
+        return paths.path_along_route(motion, intent.route)
     goal = intent.goal if intent.route is None else intent.route[0]
     if goal is not None:
-        return Brief(paths.path_to_goal(motion, goal), motion, objects, cruise)
+        return paths.path_to_goal(motion, goal)
     if intent.command in _SIDES:
-        return Brief(paths.turning_path(motion, _SIDES[intent.command]), motion, objects, cruise)
-    return Brief(paths.coasting_path(motion), motion, objects, None)
+        return paths.turning_path(motion, _SIDES[intent.command])
+    return paths.coasting_path(motion)
+
+
+def make_brief(motion: Motion, objects: Objects, intent: Intent) -> Brief:
+    coasting = intent.route is None and intent.goal is None and intent.command not in _SIDES
+    cruise = None if coasting else intent.speed or max(motion.speed, SLOWEST_CRUISE)
+    return Brief(intended_path(motion, intent), motion, objects, cruise)
 
 
 def brief_from(view: Viewpoint, motion: Motion, intent: Intent) -> tuple[Brief, np.ndarray]:

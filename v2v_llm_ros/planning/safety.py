@@ -17,6 +17,7 @@ MAX_CURVATURE = 0.3  # rad/m
 CREDIBLE = 0.4  # objects at least this likely to be real are avoided
 GAP = 0.8  # metres kept ahead
 PEDESTRIAN_BERTH = 0.3  # metres kept to the side
+ALONGSIDE, PASSING = 1.0, 0.25  # metres past the bumper; and of the gap then, that may be lost
 CHECK_TIMES = np.arange(0, TIMES[-1] + 0.01, 0.25)
 REPAIRS = np.array([0, 0.4, 0.8, 1.3, 1.9, 2.6, 3.4, 4.3, 5.5, MAX_BRAKING])  # m/s² of braking
 SWERVES = np.array([0, 0.25, -0.25, 0.5, -0.5, 0.9, -0.9, 1.4, -1.4, 2, -2])  # metres to the left
@@ -59,10 +60,10 @@ def _drivable(path: Curve, stations: np.ndarray, speed: float) -> np.ndarray:
     return (steerable & (change >= -MAX_BRAKING - 1e-6) & (change <= MAX_ACCELERATION)).all(axis=1)
 
 
-def _swerve_share(stations: np.ndarray, speed: float) -> np.ndarray:
-    """How much of a swerve is done by each station. A full one stays well within the grip."""
-    done = (stations / (7 + 1.6 * speed)).clip(0, 1)
-    return done * done * (3 - 2 * done)
+def _swerved(stations: np.ndarray, swerve: np.ndarray, speed: float) -> np.ndarray:
+    """Metres aside at each station. Swerves of every size steer alike, well within the grip."""
+    done = (stations / ((5 + 1.1 * speed) * np.sqrt(np.abs(swerve) + 1e-6))).clip(0, 1)
+    return swerve * done * done * (3 - 2 * done)
 
 
 def _clear(
@@ -76,11 +77,14 @@ def _clear(
         taken.near[:, 0] + taken.far[:, 0] > 0
     )
     taken, berth = Occupancy(*(part[matters] for part in taken)), berth[matters]
+    # What is alongside already is a matter for the plan only if the plan closes on it.
+    alongside = np.minimum(berth, taken.clearance()[:, :1] - PASSING)
+    berth = np.where(taken.near[:, :1] < -ALONGSIDE, alongside, berth)
     mine = (stations @ _RESAMPLE)[:, None]
     moving = np.diff(mine) > 0.02
     reached = mine[..., 1:] + GAP * moving > taken.near[:, 1:]
     level = reached & (mine[..., :-1] < taken.far[:, :-1])
-    aside = _swerve_share(mine, speed)[:, None] * swerves[:, None, None]
+    aside = _swerved(mine[:, None], swerves[:, None, None], speed)
     touching = (taken.clearance(aside) < berth)[..., 1:] & level[:, None]
     return np.array([~each.any(axis=(2, 3)) for each in (touching, touching & moving[:, None])])
 
@@ -126,6 +130,6 @@ def check(
     for good, verdict in ((clear, Safety.REPAIRED), (blameless, Safety.STOP)):
         if good.any():
             option, swerve = np.unravel_index(np.where(good, change, np.inf).argmin(), good.shape)
-            offsets = swerves[swerve] * _swerve_share(options[option], speed)
+            offsets = _swerved(options[option], swerves[swerve], speed)
             return Checked(path.place(options[option], offsets), verdict)
     return Checked((path if drivable[-1] else paths.coasting_path(motion)).place(stop), Safety.STOP)

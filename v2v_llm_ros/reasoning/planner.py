@@ -17,6 +17,7 @@ from v2v_llm_ros.planning.paths import WAYPOINT_STEP, WAYPOINTS, Curve
 from v2v_llm_ros.planning.pilot import Brief
 
 NEAREST = 8  # objects that the planner looks at
+DECISIVE = 6.0  # metres; a larger correction, such as braking for something, is not slight
 FORECAST = np.arange(0, 4.01, 0.5)
 OWN_INPUTS, OBJECT_INPUTS = 15, 22
 
@@ -116,8 +117,10 @@ def _mlp(before: int, width: int, after: int) -> nn.Sequential:
 
 
 class Planner(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, trust: float = 1.0) -> None:
+        """`trust` is the share of a slight correction that applies to a vehicle with no route."""
         super().__init__()
+        self.trust = trust
         self.threats = _mlp(OWN_INPUTS + OBJECT_INPUTS, 96, 32)
         self.head = _mlp(OWN_INPUTS + 32, 128, 3 * WAYPOINTS)
 
@@ -140,8 +143,13 @@ class Planner(nn.Module):
             torch.from_numpy(np.stack(part)) for part in zip(*map(describe, briefs), strict=True)
         ]
         speeds, offsets = (part.double().numpy() for part in self(*batch))
+        rollout = batch[2].numpy()
+        change = speeds.clip(0) - rollout
+        slight = np.exp(-((change.sum(axis=1, keepdims=True) * WAYPOINT_STEP / DECISIVE) ** 4))
+        trust = 1 - (1 - self.trust) * slight * [[brief.cruise is None] for brief in briefs]
+        speeds, offsets = rollout + trust * change, trust * offsets
         # Sideways drift stops when the vehicle does.
-        steps = speeds.clip(0) * WAYPOINT_STEP
+        steps = speeds * WAYPOINT_STEP
         drift = np.diff(offsets, prepend=0).clip(-0.6 * steps, 0.6 * steps)
         return [
             brief.path.place(*moves)
@@ -149,11 +157,13 @@ class Planner(nn.Module):
         ]
 
     def save(self, path: Path) -> None:
-        weight_files.save(path, "planner", self.state_dict(), {})
+        weight_files.save(path, "planner", self.state_dict(), {"trust": self.trust})
 
 
 def load_planner(weights: Path | str | None = None) -> Planner:
-    path, planner = weight_files.locate("planner", weights), Planner()
+    path = weight_files.locate("planner", weights)
     with weight_files.loading(path, "planner"):
-        planner.load_state_dict(weight_files.read(path, "planner")[0])
+        tensors, config = weight_files.read(path, "planner")
+        planner = Planner(**config)
+        planner.load_state_dict(tensors)
     return planner.eval()
