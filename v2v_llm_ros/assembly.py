@@ -5,9 +5,10 @@ import logging
 import numpy as np
 
 from v2v_llm_ros import devices
+from v2v_llm_ros.baselines.methods import Method, load_method
+from v2v_llm_ros.baselines.store import store_for
 from v2v_llm_ros.features.record import Features
 from v2v_llm_ros.fusion.scene import OWN_BOX
-from v2v_llm_ros.fusion.store import Store
 from v2v_llm_ros.geometry.boxes import Detections
 from v2v_llm_ros.paper.model import load_paper_model
 from v2v_llm_ros.paper.reasoner import PaperReasoner
@@ -20,12 +21,12 @@ from v2v_llm_ros.reasoning.model_judge import ModelJudge
 from v2v_llm_ros.reasoning.planner import load_planner
 from v2v_llm_ros.reasoning.queries import Kind, Query, question_text
 from v2v_llm_ros.reasoning.reader import QuestionParser, load_reader
-from v2v_llm_ros.settings import ModelSettings
+from v2v_llm_ros.settings import AnswererSettings, ModelSettings
 
 log = logging.getLogger(__name__)
 
 
-def load_reasoner(settings: ModelSettings) -> Reasoner:
+def load_reasoner(settings: AnswererSettings) -> Reasoner:
     device = devices.choose(settings.device)
     log.info("%s answerer on %s", settings.answerer, devices.describe(device))
     if settings.answerer == "geometry":
@@ -42,6 +43,10 @@ def load_reasoner(settings: ModelSettings) -> Reasoner:
     )
 
 
+def load_fusion(settings: ModelSettings) -> Method | None:
+    return load_method(settings.fusion, settings.fusion_weights, devices.choose(settings.device))
+
+
 def load_central(settings: ModelSettings) -> Central:
     devices.use_threads(settings.threads)
     reasoner = load_reasoner(settings)
@@ -50,7 +55,7 @@ def load_central(settings: ModelSettings) -> Central:
     parser = QuestionParser(
         load_reader(settings.reader_weights, base_model), devices.choose(settings.device)
     )
-    return Central(reasoner, parser, Store(settings.max_age))
+    return Central(reasoner, parser, store_for(load_fusion(settings), settings.max_age))
 
 
 def warm_up(central: Central) -> None:
@@ -58,8 +63,7 @@ def warm_up(central: Central) -> None:
     for step, count in enumerate(range(8, 168, 16)):
         rows = np.tile([*OWN_BOX, 0.5, 0], (count, 1))
         rows[:, 0] = 10 + 6 * np.arange(count)
-        central.store.add(
-            Features("ego", step / 10, np.eye(4), Detections.from_rows(rows)), step / 10
-        )
+        found, points = Detections.from_rows(rows), rows[:, :4].astype(np.float32)
+        central.store.add(Features("ego", step / 10, np.eye(4), found, points=points), step / 10)
         central.answer([("ego", question_text(Query(Kind.PLAN)))], step / 10)
     central.store.clear()

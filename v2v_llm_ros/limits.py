@@ -13,7 +13,11 @@ MAX_WAYPOINTS = 500  # in a path or a route
 MAX_COORDINATE = 1000.0  # metres from an agent, for a box or a place in a question
 MAX_MAP_COORDINATE = 1e8  # metres from the map's origin
 MAX_WAITING = 128  # requests queued at the LLM node
+MAX_ADVISING = 64  # requests for advice that wait for the chat model
 MAX_REQUEST_RATE = 1000  # requests a second from one asker
+MAX_CANDIDATES, MAX_MEMBERS = 2000, 200  # helpers in a coalition case, and those chosen
+MAX_EMBEDDING = 8192  # numbers in each one's embedding
+MAX_CASE_BYTES = 50_000_000
 MAX_AGE = 1.05  # seconds after which features are stale, unless a setting says otherwise
 
 # An agent's name is also part of its topics' names.

@@ -18,6 +18,7 @@ from v2v_llm_ros import limits
 from v2v_llm_ros.errors import InputError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+LINK_RATE = 1.6  # Mbit/s, as in deployed C-V2X
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 
@@ -40,6 +41,10 @@ def _six(values: tuple[float, ...]) -> tuple[float, ...]:
 
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 Name = Annotated[str, AfterValidator(_checked_name)]
+Fusion = Literal["none", "early", "late", "attfuse", "v2xvit", "cobevt", "llm"]
+Power = Annotated[float, Field(ge=1e-12, le=1e12)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Exponent = Annotated[float, Field(ge=0, le=10)]
 Placement = Annotated[tuple[float, ...], AfterValidator(_six)]
 
 
@@ -98,8 +103,10 @@ class VehicleSettings(ComputeSettings, FleetSettings):
     detector_weights: str = ""
     """A file from `v2v-llm train detector`, or an official net_epoch60.pth. Empty: the shipped one.
     """
-    message: Annotated[Literal["compact", "paper"], AnyCase] = "compact"
-    """compact fits one radio packet. paper adds the head maps that the paper's model needs."""
+    message: Annotated[Literal["compact", "paper", "cloud"], AnyCase] = "compact"
+    """compact fits one radio packet. paper adds the head maps that the paper's model needs, and
+    cloud the points that early fusion does.
+    """
     points_topic: str = ""
     """The PointCloud2 topic. Empty: <name>/points."""
     pose_source: Annotated[Literal["odometry", "pose", "tf", "fixed"], AnyCase] = "odometry"
@@ -118,6 +125,8 @@ class VehicleSettings(ComputeSettings, FleetSettings):
     """With TF, the vehicle's frame: x forward, z up. Empty: the cloud's frame."""
     intensity_max: float = Field(default=0.0, ge=0, le=1e9)
     """The intensity of a full return. 0 takes 1, 255 or 65535 from the data."""
+    link_rate: float = Field(default=LINK_RATE, gt=0, le=1e6)
+    """Mbit/s of this agent's radio, which its beacons state."""
     fallback_after: float = Field(default=0.24, ge=0, le=60)
     """Seconds with no plan from the LLM node before the vehicle plans for itself. 0: never."""
 
@@ -136,7 +145,7 @@ class VehicleSettings(ComputeSettings, FleetSettings):
         return self
 
 
-class ModelSettings(ComputeSettings):
+class AnswererSettings(ComputeSettings):
     answerer: Annotated[Literal["compact", "paper", "geometry"], AnyCase] = "compact"
     """compact is the LLM with the grounded head; paper spells its answers; geometry is the
     baseline.
@@ -157,7 +166,64 @@ class ModelSettings(ComputeSettings):
     """Seconds after which an agent's features are stale and left out."""
 
 
-class LlmSettings(ModelSettings, FleetSettings):
+class ModelSettings(AnswererSettings):
+    fusion: Annotated[Fusion, AnyCase] = "llm"
+    """How the agents' views are combined. The others are the paper's baselines; all but none and
+    late need the vehicles' message to be cloud.
+    """
+    fusion_weights: str = ""
+    """A folder from `v2v-llm train fusion`. Empty: the shipped one."""
+
+    @property
+    def message(self) -> str:
+        """What the vehicles must send."""
+        if self.fusion in ("none", "late", "llm"):
+            return "paper" if self.answerer == "paper" else "compact"
+        return "cloud"
+
+    @model_validator(mode="after")
+    def _paper_fuses_for_itself(self) -> "ModelSettings":
+        if self.answerer == "paper" and self.fusion not in ("llm", "none"):
+            raise ValueError("the paper's answerer needs fusion to be llm or none")
+        return self
+
+
+class CoalitionSettings(Strict):
+    coalition_size: int = Field(default=2, ge=0, le=limits.MAX_AGENTS)
+    """Helpers that send features for each planner. 0: all of them."""
+    p_max: Power = 1.0
+    """The most transmit power for one member, in watts."""
+    p_total: Power = 1.5
+    """The most for one coalition's members together."""
+    link_c: float = Field(default=1e-5, ge=0, le=1e6)
+    """A message gets through with probability exp(-link_c * metres ** link_eta / watts)."""
+    link_eta: Exponent = 2.0
+    """The path-loss exponent."""
+    link_delay: float = Field(default=0.01, ge=0, le=10)
+    """Seconds that an emulated link adds to each message's airtime."""
+    w_diversity: Share = 0.7
+    """The weight of coverage in a coalition's value. The rest is the network's."""
+    w_throughput: Share = 0.5
+    """The weight of throughput in the network's score. The rest is energy's."""
+
+    def path_loss(self, distance: Any) -> Any:
+        return self.link_c * distance**self.link_eta
+
+
+class AdviceSettings(Strict):
+    advice_model: str = ""
+    """The chat model: a hub name or a folder or, with advice_url, the server's name for it. Empty:
+    SmolLM2-135M-Instruct.
+    """
+    advice_url: str = Field(default="", pattern=r"^(https?://[^\s@]+)?$")
+    """An OpenAI-compatible server, such as http://localhost:11434/v1. Empty: run the model here."""
+    advice_timeout: float = Field(default=5.0, ge=0, le=600)
+    """Seconds to wait for the chat model before the rules answer alone. 0: never ask it."""
+
+
+class LlmSettings(AdviceSettings, CoalitionSettings, ModelSettings, FleetSettings):
+    emulate_link: bool = False
+    """Pass what arrives through an emulated radio, with loss, rate and delay."""
     serve: str = ""
     """Decentralised mode: plan only for this vehicle, with the services under its name."""
     gather_time: float = Field(default=0.04, ge=0, le=1)
@@ -176,6 +242,7 @@ class Config(Strict):
         return validated(LlmSettings, {**found, **self.llm}, "llm")
 
     def for_vehicle(self, name: str, **found: Any) -> VehicleSettings:
+        found = {"message": self.for_llm().message, **found}
         given = {**found, **self.vehicle, **(self.vehicles.get(name) or {}), "name": name}
         return validated(VehicleSettings, given, f"vehicle {name}")
 
@@ -204,6 +271,8 @@ class PlayerSettings(Strict):
     """For a bag with one fixed sensor and no poses: its x, y, z, roll, pitch, yaw in the map."""
     detector_weights: str = ""
     """Every vehicle's detector, such as an official net_epoch60.pth. Empty: the shipped one."""
+    fusion: Annotated[Literal[Fusion, ""], AnyCase] = ""
+    """How the agents' views are combined. Empty: as the config file says, or else llm."""
     rate: float = Field(default=1.0, gt=0, le=100)
     """Speed of playback."""
     lock_step: bool = False
@@ -224,7 +293,8 @@ class PlayerSettings(Strict):
         config = read_config(self.config)
         chosen = {name: getattr(self, name) for name in ("fixed_pose", "detector_weights")}
         vehicle = config.vehicle | {name: value for name, value in chosen.items() if value}
-        return config.model_copy(update={"vehicle": vehicle})
+        llm = config.llm | ({"fusion": self.fusion} if self.fusion else {})
+        return config.model_copy(update={"vehicle": vehicle, "llm": llm})
 
 
 class DemoSettings(PlayerSettings):

@@ -3,23 +3,30 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from random import Random
 
 import numpy as np
 
+from v2v_llm_ros.baselines.methods import Method, merged
+from v2v_llm_ros.baselines.store import store_for
 from v2v_llm_ros.evaluation import scores
 from v2v_llm_ros.evaluation.average_precision import Matches, match
 from v2v_llm_ros.evaluation.impairment import impaired
 from v2v_llm_ros.evaluation.moments import Moment
 from v2v_llm_ros.evaluation.questions import FRAME_STRIDE, Question
 from v2v_llm_ros.evaluation.settings import Ablation
+from v2v_llm_ros.features.record import Features
 from v2v_llm_ros.fusion.motion import Motion
+from v2v_llm_ros.fusion.scene import Source
 from v2v_llm_ros.fusion.store import Store
 from v2v_llm_ros.fusion.viewpoint import Viewpoint
 from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.geometry.boxes import VEHICLE, Detections
+from v2v_llm_ros.perception.presets import BOX_SCORE
 from v2v_llm_ros.planning.paths import TIMES, WAYPOINTS
 from v2v_llm_ros.reasoning.central import Central, Reasoner
+from v2v_llm_ros.reasoning.queries import question_text
 from v2v_llm_ros.reasoning.regions import OWN_RADIUS
 
 WARM_UP = 2  # frames at a clip's start whose plans are not scored: no speed is known yet
@@ -42,6 +49,7 @@ class Tally:
         default_factory=lambda: np.zeros(7)
     )  # L2 and collisions at 1, 2, 3 s; count
     matches: list[Matches] = field(default_factory=list)
+    words: np.ndarray = field(default_factory=lambda: np.zeros(2))  # bytes of text; exchanges
 
 
 def _collisions(exam: Exam, question: Question, plan: np.ndarray, as_published: bool) -> np.ndarray:
@@ -92,12 +100,27 @@ def _vehicle_matches(view: Viewpoint, moment: Moment) -> Matches:
     return match(found, truth, 0.5, np.hypot(*truth.T[:2]) < OWN_RADIUS)
 
 
-def _stores(exam: Exam, ablation: Ablation) -> Iterator[dict[str, Store]]:
+class _WithReferences:
+    """Questions name the asker's own detections, so those that fusion drops stay, unbelieved."""
+
+    def __init__(self, method: Method) -> None:
+        self.needs_points, self.payload_bytes = method.needs_points, method.payload_bytes
+        self._method = method
+
+    def __call__(self, own: Features, partners: Sequence[Features]) -> Features:
+        fused = self._method(own, partners)
+        faint = replace(own.detections, scores=np.full(len(own.detections), BOX_SCORE))
+        return replace(fused, detections=merged(fused.detections, faint))
+
+
+def _stores(exam: Exam, ablation: Ablation, method: Method | None) -> Iterator[dict[str, Store]]:
     """For each frame, what each asker's questions are answered from."""
-    shared = Store(tracking=ablation.tracking)
-    stores: dict[str, Store] = defaultdict(
-        lambda: shared if ablation.helpers else Store(tracking=ablation.tracking)
-    )
+    if method and method.needs_points:
+        method = _WithReferences(method)
+    new_store = partial(store_for, method, tracking=ablation.tracking)
+    shared = new_store()
+    stores: dict[str, Store] = defaultdict(lambda: shared if ablation.helpers else new_store())
+    askers = {q.asker for frame in exam.questions for q in _asked(frame, ablation)}
     speeds = [
         np.hypot(*q.truth[-1]) / TIMES[-1]
         for frame in exam.questions
@@ -115,18 +138,31 @@ def _stores(exam: Exam, ablation: Ablation) -> Iterator[dict[str, Store]]:
                 store.sources[features.sender] = replace(
                     store.sources[features.sender], motion=cruising
                 )
+        if method:  # fused reports are tracked through the frames with no question too
+            for name in (each.sender for k, each in enumerate(moment.features) if k in askers):
+                stores[name].scene(moment.stamp, name)
         yield stores
 
 
 def _asked(questions: list[Question], ablation: Ablation) -> list[Question]:
-    """Delay and noise are put on the others' features, so then only the ego's questions count."""
-    return [q for q in questions if q.asker == 0 or not (ablation.delay or ablation.pose_noise)]
+    """Delay, noise and loss fall on the others' features, so then only the ego asks."""
+    return [
+        q
+        for q in questions
+        if q.asker == 0 or not (ablation.delay or ablation.pose_noise or ablation.link)
+    ]
 
 
-def sit(reasoner: Reasoner, exam: Exam, ablation: Ablation, as_published: bool = False) -> Tally:
+def sit(
+    reasoner: Reasoner,
+    exam: Exam,
+    ablation: Ablation,
+    as_published: bool = False,
+    method: Method | None = None,
+) -> Tally:
     tally = Tally()
     for moment, questions, stores in zip(
-        exam.moments, exam.questions, _stores(exam, ablation), strict=True
+        exam.moments, exam.questions, _stores(exam, ablation, method), strict=True
     ):
         batches: dict[Store, list[Question]] = defaultdict(list)
         names = [features.sender for features in moment.features]
@@ -138,6 +174,7 @@ def sit(reasoner: Reasoner, exam: Exam, ablation: Ablation, as_published: bool =
             )
             for question, answer in zip(batch, answers, strict=True):
                 count_answer(tally, exam, question, answer.points, as_published)
+                tally.words += len(question_text(question.query)) + len(answer.text), 1
             if store is stores[names[0]]:
                 scene = store.scene(moment.stamp, names[0])
                 tally.matches.append(
@@ -147,18 +184,25 @@ def sit(reasoner: Reasoner, exam: Exam, ablation: Ablation, as_published: bool =
 
 
 def sit_blind(
-    plan: Callable[[Motion], np.ndarray], exam: Exam, ablation: Ablation, as_published: bool = False
+    plan: Callable[[Source], np.ndarray],
+    exam: Exam,
+    ablation: Ablation,
+    as_published: bool = False,
+    method: Method | None = None,
 ) -> Tally:
-    """A planner that knows only its own motion."""
+    """A planner that knows only its own report and motion."""
     tally = Tally()
     for moment, questions, stores in zip(
-        exam.moments, exam.questions, _stores(exam, ablation), strict=True
+        exam.moments, exam.questions, _stores(exam, ablation, method), strict=True
     ):
         for question in _asked(questions, ablation):
             if question.number == 5:
                 name = moment.features[question.asker].sender
-                if motion := stores[name].sources[name].motion:
-                    count_answer(tally, exam, question, plan(motion), as_published)
+                source = stores[name].sources[name]
+                if method:
+                    source = stores[name].scene(moment.stamp, name).agents[0].source
+                if source.motion:
+                    count_answer(tally, exam, question, plan(source), as_published)
     return tally
 
 
@@ -171,11 +215,7 @@ def always_yes(exam: Exam) -> Tally:
     return tally
 
 
-def thinned(exams: Sequence[Exam], stride: int) -> list[Exam]:
+def thinned(exam: Exam, stride: int) -> Exam:
     """Every frame is still tracked, but only one in `stride` is asked about."""
-    return [
-        replace(
-            exam, questions=[frame * (k % stride == 0) for k, frame in enumerate(exam.questions)]
-        )
-        for exam in exams
-    ]
+    asked = [frame * (k % max(stride, 1) == 0) for k, frame in enumerate(exam.questions)]
+    return replace(exam, questions=asked)

@@ -2,23 +2,30 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
+from v2v_llm_ros.assembly import load_fusion, load_reasoner
+from v2v_llm_ros.baselines.methods import Method
 from v2v_llm_ros.evaluation.benchmark import Exam, Tally, always_yes, sit, sit_blind
 from v2v_llm_ros.evaluation.exams import bytes_sent
-from v2v_llm_ros.evaluation.report import Figures, figure, summarise
-from v2v_llm_ros.evaluation.scores import interval
+from v2v_llm_ros.evaluation.report import Figures, mean_figure, summarise
 from v2v_llm_ros.evaluation.settings import Ablation
 from v2v_llm_ros.planning import paths
 from v2v_llm_ros.planning.pilot import Pilot
 from v2v_llm_ros.reasoning.central import Reasoner
 from v2v_llm_ros.reasoning.grounded import GroundedReasoner
 from v2v_llm_ros.reasoning.judges import GeometryJudge
+from v2v_llm_ros.settings import ModelSettings
 
+Sitter = Callable[[Exam], Tally]
+GEOMETRY: dict[str, dict[str, Any]] = {
+    "tracked geometry": {},
+    "geometry, one frame": {"tracking": False},
+    "geometry, alone": {"helpers": False},
+}
 LEVELS = (0.0, 0.1, 0.2, 0.3, 0.5, 1.0)
 SWEEPS: dict[str, dict[str, dict[str, Any]]] = {
     "delay": {f"{level:g} s": {"delay": level} for level in LEVELS},
@@ -30,13 +37,14 @@ SWEEPS: dict[str, dict[str, dict[str, Any]]] = {
         "scene only": {"boxes": False},
         "one frame": {"tracking": False},
         "no own motion": {"own_motion": False},
+        "over the radio": {"link": True},
         "no helpers": {"helpers": False},
     },
 }
 
 
 def _rows(
-    methods: dict[str, Callable[[Exam], Tally]], exams: Sequence[Exam], as_published: bool
+    methods: dict[str, Sitter], exams: Sequence[Exam], as_published: bool
 ) -> dict[str, Figures]:
     return {
         name: summarise(
@@ -46,53 +54,69 @@ def _rows(
     }
 
 
+class Candidate(NamedTuple):
+    """What is being scored."""
+
+    settings: ModelSettings
+    reasoner: Reasoner
+    method: Method | None
+
+    @classmethod
+    def load(cls, settings: ModelSettings) -> "Candidate":
+        return cls(settings, load_reasoner(settings), load_fusion(settings))
+
+    def sitter(self, ablation: Ablation, as_published: bool) -> Sitter:
+        return lambda exam: sit(self.reasoner, exam, ablation, as_published, self.method)
+
+
+def geometry() -> Reasoner:
+    return GroundedReasoner(GeometryJudge(), Pilot())
+
+
+def asked_by_ego(exam: Exam) -> Exam:
+    return replace(exam, questions=[[q for q in each if q.asker == 0] for each in exam.questions])
+
+
+def trivial_baselines(ablation: Ablation, as_published: bool = False) -> dict[str, Sitter]:
+    def blind(plan: Callable[[Any], np.ndarray]) -> Sitter:
+        return lambda exam: sit_blind(lambda own: plan(own.motion), exam, ablation, as_published)
+
+    return {
+        "always yes": always_yes,
+        "constant velocity": blind(paths.constant_velocity),
+        "turn rate and acceleration": blind(paths.rollout),
+    }
+
+
 def with_baselines(
-    name: str, reasoner: Reasoner, exams: Sequence[Exam], ablation: Ablation, as_published: bool
+    model: Candidate, exams: Sequence[Exam], ablation: Ablation, as_published: bool
 ) -> dict[str, Figures]:
-    geometry = GroundedReasoner(GeometryJudge(), Pilot())
+    name, plain = model.settings.answerer, model._replace(reasoner=geometry(), method=None)
     rows = _rows(
         {
-            name: lambda exam: sit(reasoner, exam, ablation, as_published),
-            "tracked geometry": lambda exam: sit(geometry, exam, ablation, as_published),
-            "geometry, one frame": lambda exam: sit(
-                geometry, exam, replace(ablation, tracking=False), as_published
-            ),
-            "geometry, alone": lambda exam: sit(
-                geometry, exam, replace(ablation, helpers=False), as_published
-            ),
-            "always yes": always_yes,
-            "constant velocity": lambda exam: sit_blind(
-                paths.constant_velocity, exam, ablation, as_published
-            ),
-            "turn rate and acceleration": lambda exam: sit_blind(
-                paths.rollout, exam, ablation, as_published
-            ),
+            name: model.sitter(ablation, as_published),
+            **{
+                label: plain.sitter(replace(ablation, **change), as_published)
+                for label, change in GEOMETRY.items()
+            },
+            **trivial_baselines(ablation, as_published),
         },
         exams,
         as_published,
     )
-    sent = np.array([bytes_sent(exam, "paper" if name == "paper" else "compact") for exam in exams])
-    rows[name]["bytes"] = figure(interval(sent, lambda sums: sums[..., 0] / sums[..., 1]))
+    sent = [bytes_sent(exam, model.settings.message, model.method) for exam in exams]
+    rows[name]["bytes"] = mean_figure(np.array(sent))
     return rows
 
 
 def swept(
-    sweep: str,
-    name: str,
-    reasoner: Reasoner,
-    exams: Sequence[Exam],
-    ablation: Ablation,
-    as_published: bool,
+    sweep: str, model: Candidate, exams: Sequence[Exam], ablation: Ablation, as_published: bool
 ) -> dict[str, Figures]:
     """Only the ego asks, so that every row has the same questions."""
-    exams = [
-        replace(exam, questions=[[q for q in frame if q.asker == 0] for frame in exam.questions])
-        for exam in exams
-    ]
-    methods: dict[str, Callable[[Exam], Tally]] = {
-        f"{name}, {label}": partial(
-            sit, reasoner, ablation=replace(ablation, **change), as_published=as_published
+    methods: dict[str, Sitter] = {
+        f"{model.settings.answerer}, {label}": model.sitter(
+            replace(ablation, **change), as_published
         )
         for label, change in SWEEPS[sweep].items()
     }
-    return _rows(methods, exams, as_published)
+    return _rows(methods, list(map(asked_by_ego, exams)), as_published)

@@ -1,16 +1,18 @@
 """Gathers the clips that an evaluation runs on, with their questions."""
 
 import logging
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
+from v2v_llm_ros.baselines.methods import Method
 from v2v_llm_ros.datasets import catalogue
 from v2v_llm_ros.datasets.released_features import LEAKED_CLIP
 from v2v_llm_ros.evaluation import qa_files
-from v2v_llm_ros.evaluation.benchmark import Exam
+from v2v_llm_ros.evaluation.benchmark import Exam, thinned
 from v2v_llm_ros.evaluation.moments import Moment, perceive, perceive_clip
 from v2v_llm_ros.evaluation.questions import make_questions
 from v2v_llm_ros.evaluation.settings import DataSettings
@@ -21,7 +23,6 @@ from v2v_llm_ros.simulation.recording import record
 from v2v_llm_ros.simulation.scenarios import random_world
 
 log = logging.getLogger(__name__)
-ENVELOPE = 112  # bytes of a serialized SceneFeatures around its payload, with short names
 
 
 def _recorded(path: Path) -> list[catalogue.Clip]:
@@ -35,28 +36,30 @@ def _recorded(path: Path) -> list[catalogue.Clip]:
     return clips
 
 
-def load_moments(data: DataSettings, with_maps: bool = False) -> list[list[Moment]]:
+def stream_moments(data: DataSettings, message: str = "compact") -> Iterator[list[Moment]]:
     detector = cache(lambda: Detector(load_network(data.detector_weights)))
     if data.data:
         clips = [clip for path in data.data for clip in _recorded(path)]
-        return [
-            perceive_clip(clip, detector, with_maps, data.label_errors)
-            for clip in tqdm(clips, "reading", disable=None)
-        ]
-    worlds = (random_world(seed, data.seconds, data.vehicles) for seed in data.seeds)
-    return [
-        perceive((frame for frame, _ in record(world, data.seconds)), detector(), with_maps)
-        for world in tqdm(worlds, "simulating", data.clips, disable=None)
-    ]
+        for clip in tqdm(clips, "reading", disable=None):
+            yield perceive_clip(clip, detector, message, data.label_errors)
+        return
+    for seed in tqdm(data.seeds, "simulating", disable=None):
+        world = random_world(seed, data.seconds, data.vehicles)
+        yield perceive((frame for frame, _ in record(world, data.seconds)), detector(), message)
+
+
+def stream_exams(data: DataSettings, message: str, stride: int) -> Iterator[Exam]:
+    for clip in stream_moments(data, message):
+        yield thinned(Exam(clip, make_questions(clip)), stride)
 
 
 def load_exams(
     data: DataSettings,
     qa: tuple[Path, ...] = (),
     as_published: bool = False,
-    with_maps: bool = False,
+    message: str = "compact",
 ) -> list[Exam]:
-    clips = load_moments(data, with_maps)
+    clips = list(stream_moments(data, message))
     questions = (
         qa_files.read_questions(qa, list(map(len, clips)))
         if qa
@@ -65,11 +68,11 @@ def load_exams(
     return [Exam(*pair) for pair in zip(clips, questions, strict=True)]
 
 
-def bytes_sent(exam: Exam, preset: str = "compact") -> np.ndarray:
+def bytes_sent(exam: Exam, preset: str = "compact", method: Method | None = None) -> np.ndarray:
     """The clip's total, and its count of messages."""
-    sizes = [
-        ENVELOPE + len(codec.encode(features, preset)[1])
+    payloads = [
+        method.payload_bytes(features) if method else len(codec.encode(features, preset)[1])
         for moment in exam.moments
         for features in moment.features
     ]
-    return np.array([sum(sizes), len(sizes)])
+    return np.array([sum(codec.ENVELOPE + size for size in payloads if size), len(payloads)])

@@ -24,6 +24,11 @@ def figure(values: Sequence[float] | np.ndarray) -> dict[str, float | None]:
     }
 
 
+def mean_figure(per_clip: np.ndarray) -> dict[str, float | None]:
+    """From each clip's total and count."""
+    return figure(interval(per_clip, lambda sums: sums[..., 0] / sums[..., 1].clip(1e-9)))
+
+
 def _plan_measures(sums: np.ndarray) -> np.ndarray:
     means = sums[..., :6] / sums[..., 6:].clip(1) * ([1] * 3 + [100] * 3)
     return np.concatenate(
@@ -98,6 +103,11 @@ def details(methods: dict[str, Figures]) -> str:
     )
 
 
+def save(canvas: Figure, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    canvas.savefig(path, dpi=100)
+
+
 def plot(methods: dict[str, Figures], path: Path) -> None:
     """A panel for each headline measure, with its intervals."""
     shown = [
@@ -116,5 +126,4 @@ def plot(methods: dict[str, Figures], path: Path) -> None:
         panel.set_title(measure)
         panel.set_yticks(-np.arange(len(methods)), list(methods))
         panel.grid(alpha=0.3)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    canvas.savefig(path, dpi=110)
+    save(canvas, path)

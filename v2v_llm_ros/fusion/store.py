@@ -97,3 +97,10 @@ class Store:
         if self._scene is None or self._scene[0] != names:
             self._scene = names, build_scene([self.sources[name] for name in names])
         return self._scene[1]
+
+    def ages(self, scene: Scene, now: float) -> dict[str, float]:
+        """Of each sweep that `scene` was made from."""
+        return {name: max(now - stamp, 0.0) for name, stamp in self._stamps(scene).items()}
+
+    def _stamps(self, scene: Scene) -> dict[str, float]:
+        return {agent.name: agent.source.features.stamp for agent in scene.agents}

@@ -1,4 +1,4 @@
-"""Trains the planner by imitation."""
+"""Trains either planner by imitation."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,14 +10,18 @@ from torch import Tensor, nn
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.planning.paths import WAYPOINT_STEP
 from v2v_llm_ros.reasoning.planner import Planner
+from v2v_llm_ros.training.bev_planner_task import BevObjective
 from v2v_llm_ros.training.driving_examples import Example
 
 
-def stacked(examples: Iterable[Example]) -> list[Tensor]:
+def stacked(clips: Iterable[list[Example]]) -> list[Tensor]:
+    examples = [example for clip in clips for example in clip]
+    if not examples:
+        raise InputError("a planner needs clips with poses, each over five seconds long")
     return [torch.from_numpy(np.stack(column)) for column in zip(*examples, strict=True)]
 
 
-class _Objective(nn.Module):
+class Objective(nn.Module):
     def __init__(self, planner: Planner) -> None:
         super().__init__()
         self.planner = planner
@@ -31,13 +35,15 @@ class _Objective(nn.Module):
 
 
 class PlannerTask:
-    kind = "planner"
-
-    def __init__(self, planner: Planner, training: list[Tensor], held_out: list[Tensor]) -> None:
-        if not training or not held_out:
-            raise InputError("the planner needs clips with poses, each over three seconds long")
-        self.planner, self.training, self.held_out = planner, training, held_out
-        self.model = _Objective(planner)
+    def __init__(
+        self,
+        kind: str,
+        model: Objective | BevObjective,
+        training: list[Tensor],
+        held_out: list[Tensor],
+    ) -> None:
+        self.kind, self.model, self.planner = kind, model, model.planner
+        self.training, self.held_out = training, held_out
 
     def rates(self) -> list[tuple[list[nn.Parameter], float]]:
         return [(list(self.planner.parameters()), 1.0)]

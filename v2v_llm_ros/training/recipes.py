@@ -12,6 +12,10 @@ import torch
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
+from v2v_llm_ros import devices
+from v2v_llm_ros.baselines import bev_planner
+from v2v_llm_ros.baselines.methods import Method, with_network
+from v2v_llm_ros.baselines.network import FusionNetwork, load_fusion_network
 from v2v_llm_ros.datasets.catalogue import training_clips
 from v2v_llm_ros.datasets.clips import Clip
 from v2v_llm_ros.errors import InputError
@@ -27,14 +31,16 @@ from v2v_llm_ros.reasoning.reader import Reader, load_reader
 from v2v_llm_ros.settings import DEFAULT_MODEL
 from v2v_llm_ros.simulation.recording import record
 from v2v_llm_ros.simulation.scenarios import random_world
-from v2v_llm_ros.training import driving_examples, scene_examples, sweeps
+from v2v_llm_ros.training import bev_planner_task, driving_examples, scene_examples, sweeps
 from v2v_llm_ros.training.adapter_task import AdapterTask
 from v2v_llm_ros.training.detector_task import DetectorTask, untrained
+from v2v_llm_ros.training.fusion_examples import recorded_meetings, simulated_meetings
+from v2v_llm_ros.training.fusion_task import FusionTask
 from v2v_llm_ros.training.loop import Task, train
 from v2v_llm_ros.training.paper_task import PaperTask
-from v2v_llm_ros.training.planner_task import PlannerTask, stacked
+from v2v_llm_ros.training.planner_task import Objective, PlannerTask, stacked
 from v2v_llm_ros.training.reader_task import ReaderTask
-from v2v_llm_ros.training.settings import TrainSettings
+from v2v_llm_ros.training.settings import FUSION_PARTS, TrainSettings
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -42,6 +48,7 @@ ADAPTER_CLIPS, PLANNER_CLIPS = 600, 600
 PAPER_CLIPS, PAPER_SECONDS = 120, 6.0
 DETECTED_SHARE = 4  # one simulated clip in this many is seen by the real detector
 HELD_OUT_SHARE = 6  # likewise, for validation
+SIMULATED_TRUST = 0.5  # real drivers are less predictable than those that a planner learns from
 READER = Backbone(layers=16, rank=8)
 
 
@@ -77,13 +84,20 @@ def _split(clips: list[Clip]) -> tuple[list[Clip], list[Clip]]:
     return [clip for index, clip in enumerate(clips) if index % HELD_OUT_SHARE != 1], held_out
 
 
+def _with_clouds(settings: TrainSettings) -> tuple[list[Clip], list[Clip]]:
+    clips = [clip for clip in training_clips(settings.data) if clip.has_clouds]
+    if not clips:
+        raise InputError("this part needs data with point clouds")
+    return _split(clips)
+
+
 def recorded_moments(
-    settings: TrainSettings, with_maps: bool = False
+    settings: TrainSettings, message: str = "compact"
 ) -> Iterable[list[list[Moment]]]:
     """The training clips, then the held-out ones."""
     for clips in _split(training_clips(settings.data)):
         yield [
-            perceive_clip(clip, partial(_detector, settings.detector), with_maps)
+            perceive_clip(clip, partial(_detector, settings.detector), message)
             for clip in tqdm(clips, "reading")
         ]
 
@@ -108,10 +122,9 @@ def detector_task(settings: TrainSettings) -> Task:
     network = _start(settings, load_network, partial(untrained, settings.preset))
     if not settings.data:
         return DetectorTask(network, sweeps.simulated_sweeps, sweeps.simulated_sweeps)
-    clips = [clip for clip in training_clips(settings.data) if clip.has_clouds]
-    if not clips:
-        raise InputError("the detector needs data with point clouds")
-    return DetectorTask(network, *(partial(sweeps.recorded_sweeps, part) for part in _split(clips)))
+    return DetectorTask(
+        network, *(partial(sweeps.recorded_sweeps, part) for part in _with_clouds(settings))
+    )
 
 
 def _simulated_moments(weights: Path | None, seed: int) -> list[Moment]:
@@ -158,8 +171,46 @@ def planner_task(settings: TrainSettings) -> Task:
             _generate(_simulated_driving, seeds, settings, "simulating")
             for seeds in _seeds(settings, PLANNER_CLIPS)
         ]
-    training, held_out = (stacked(example for clip in part for example in clip) for part in parts)
-    return PlannerTask(_start(settings, load_planner, Planner), training, held_out)
+    planner = _start(settings, load_planner, Planner)
+    planner.trust = 1.0 if settings.data else SIMULATED_TRUST
+    return PlannerTask("planner", Objective(planner), *map(stacked, parts))
+
+
+def fusion_task(method: str, settings: TrainSettings) -> Task:
+    """Every method starts from the same detector."""
+    torch.manual_seed(settings.seed)
+    network = FusionNetwork(load_network(settings.detector), method)
+    if not settings.data:
+        return FusionTask(network, simulated_meetings, simulated_meetings)
+    return FusionTask(
+        network, *(partial(recorded_meetings, part) for part in _with_clouds(settings))
+    )
+
+
+@cache
+def _bev_maps(folder: Path) -> Method:
+    return with_network(load_fusion_network(bev_planner.MAPS_FROM, folder), devices.choose())
+
+
+def _simulated_bev(folder: Path, seed: int) -> list[driving_examples.Example]:
+    return bev_planner_task.examples(_bev_maps(folder), bev_planner_task.simulated_frames(seed))
+
+
+def bev_task(settings: TrainSettings) -> Task:
+    if settings.data:
+        parts = [
+            [bev_planner_task.examples(_bev_maps(settings.out), clip.frames) for clip in clips]
+            for clips in _with_clouds(settings)
+        ]
+    else:
+        parts = [
+            _generate(partial(_simulated_bev, settings.out), seeds, settings, "simulating")
+            for seeds in _seeds(settings, PLANNER_CLIPS)
+        ]
+    training, held_out = map(stacked, parts)
+    torch.manual_seed(settings.seed)
+    objective = bev_planner_task.BevObjective(bev_planner.BevPlanner(training[0].shape[1:]))
+    return PlannerTask(bev_planner.KIND, objective, training, held_out)
 
 
 def reader_task(settings: TrainSettings) -> Task:
@@ -169,7 +220,7 @@ def reader_task(settings: TrainSettings) -> Task:
 
 def _simulated_with_maps(weights: Path | None, seed: int) -> list[Moment]:
     frames = (frame for frame, _ in record(random_world(seed, PAPER_SECONDS), PAPER_SECONDS))
-    return perceive(frames, _detector(weights), with_maps=True)
+    return perceive(frames, _detector(weights), message="paper")
 
 
 def paper_task(settings: TrainSettings) -> Task:
@@ -184,7 +235,7 @@ def paper_task(settings: TrainSettings) -> Task:
         partial(PaperModel, config),
     )
     if settings.data:
-        training, held_out = recorded_moments(settings, with_maps=True)
+        training, held_out = recorded_moments(settings, message="paper")
     else:
         make = partial(_simulated_with_maps, settings.detector)
         training, held_out = (
@@ -194,7 +245,9 @@ def paper_task(settings: TrainSettings) -> Task:
     return PaperTask(paper, training, held_out, new=settings.start == "scratch")
 
 
-TASKS = {
+TASKS: dict[str, Callable[[TrainSettings], Task]] = {
+    **{method: partial(fusion_task, method) for method in FUSION_PARTS[:-1]},
+    bev_planner.KIND: bev_task,
     "paper": paper_task,
     "detector": detector_task,
     "adapter": adapter_task,

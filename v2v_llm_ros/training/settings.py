@@ -20,12 +20,16 @@ class Schedule:
     bfloat16: bool = False
 
 
+# `none` is the detector for every method that detects alone. The planner needs CoBEVT's weights.
+FUSION_PARTS = ("none", "early", "attfuse", "v2xvit", "cobevt", "bev_planner")
 # The shipped weights' schedules.
 SCHEDULES = {
     "detector": Schedule(12000, 18, 5e-3, 2000, bfloat16=True),
     "adapter": Schedule(1500, 12, 1.5e-3, 250),
     "reader": Schedule(1400, 24, 1.5e-3, 200, bfloat16=True),
     "planner": Schedule(20000, 256, 2e-3, 2000),
+    **dict.fromkeys(FUSION_PARTS[:-1], Schedule(640, 8, 3e-3, 160, bfloat16=True)),
+    "bev_planner": Schedule(3000, 32, 3e-3, 250),
     "paper": Schedule(2000, 32, 2e-4, 500, weight_decay=0.0, bfloat16=True),
 }
 FINE_TUNING = 1 / 3  # of the steps and of the learning rate
@@ -42,7 +46,8 @@ class TrainSettings:
     scratch.
     """
     detector: Path | None = None
-    """The detector that sees the clips for the other parts. Default: the shipped one."""
+    """The detector that sees the clips for the other parts, and that fusion starts from.
+    Default: the shipped one."""
     preset: Literal["compact", "paper"] = "compact"
     """The layout of a detector trained from scratch."""
     base_model: str = DEFAULT_MODEL
@@ -74,7 +79,7 @@ class TrainSettings:
 
     def schedule(self, kind: str) -> Schedule:
         usual = SCHEDULES[kind]
-        if self.data and self.start_from != "scratch" and kind != "paper":
+        if self.data and self.start_from != "scratch" and kind not in ("paper", *FUSION_PARTS):
             usual = replace(
                 usual,
                 steps=round(usual.steps * FINE_TUNING),
