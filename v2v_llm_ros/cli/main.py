@@ -20,6 +20,7 @@ COMMANDS = {
     "make-qa": "build V2V-QA questions from labelled data",
     "train": "train or fine-tune the weights",
     "eval": "score answers and plans against their baselines",
+    "coalition": "choose helpers and their powers for one case",
     "bench": "time each stage and the whole graph",
     "doctor": "say what is installed, and why nothing is arriving",
 }

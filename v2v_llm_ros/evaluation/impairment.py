@@ -4,6 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
+import numpy as np
+
+from v2v_llm_ros.coalition.link import Link
 from v2v_llm_ros.datasets.clips import FRAME_PERIOD
 from v2v_llm_ros.evaluation.moments import Moment
 from v2v_llm_ros.evaluation.settings import Ablation
@@ -12,6 +15,9 @@ from v2v_llm_ros.features.record import Features
 from v2v_llm_ros.fusion.scene import OWN_BOX
 from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.geometry.boxes import VEHICLE, Detections
+from v2v_llm_ros.settings import LINK_RATE, CoalitionSettings, LlmSettings
+
+GATHER = LlmSettings().gather_time  # what arrives this soon after a sweep is used with it
 
 
 def _shapeless(found: Detections) -> Detections:
@@ -20,7 +26,7 @@ def _shapeless(found: Detections) -> Detections:
     return replace(found, boxes=boxes)
 
 
-def _reduced(features: Features, ablation: Ablation) -> Features:
+def reduced(features: Features, ablation: Ablation) -> Features:
     if not ablation.scene_maps:
         features = replace(features, scene_map=None)
     if not ablation.boxes:
@@ -43,8 +49,15 @@ def impaired(
 ) -> Iterator[list[Features]]:
     """What arrives at each moment. The ego's own features are never late or misplaced."""
     lag = round(ablation.delay / FRAME_PERIOD)
+    link = Link[Features](CoalitionSettings(), rng.getrandbits(32) if ablation.link else 0)
     for frame, moment in enumerate(moments):
         others = moments[frame - lag].features[1:] if frame >= lag else []
         if ablation.pose_noise:
             others = [_misplaced(features, ablation.pose_noise, rng) for features in others]
-        yield [_reduced(features, ablation) for features in (moment.features[0], *others)]
+        if ablation.link:
+            for features in others:
+                size = codec.ENVELOPE + len(codec.encode(features)[1])
+                away = np.hypot(*poses.between(features.pose, moment.features[0].pose)[:2, 3])
+                link.send(features, features.sender, size, away, None, LINK_RATE, moment.stamp)
+            others = link.arrived(moment.stamp + GATHER)
+        yield [reduced(features, ablation) for features in (moment.features[0], *others)]

@@ -50,6 +50,8 @@ class Ablation:
     """Give the planner the vehicle's speed and turn rate; without them, the clip's mean speed."""
     quantised: bool = True
     """Pass features through the wire encoding."""
+    link: bool = False
+    """Pass the others' features through the emulated radio, at its default settings."""
     delay: float = 0.0
     """Seconds by which the features of everyone but the ego arrive late."""
     pose_noise: float = 0.0
