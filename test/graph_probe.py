@@ -3,13 +3,36 @@
 import time
 from contextlib import contextmanager
 
+from builders import at
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseWithCovariance
+from nav_msgs.msg import Odometry
 from rclpy.executors import SingleThreadedExecutor
+from sensor_msgs.msg import PointCloud2
 
-from v2v_llm_ros.nodes import runner
+from v2v_llm_ros.datasets.bag_writer import cloud_message, standard_types
+from v2v_llm_ros.datasets.message_fields import CLOUD
+from v2v_llm_ros.nodes import messages, runner
 from v2v_llm_ros.nodes.clients import client_node
 
 PATIENCE = 60
+
+
+def cloud(stamp, points):
+    return bytes(standard_types().serialize_cdr(cloud_message(stamp, "lidar", points), CLOUD))
+
+
+class Sensor:
+    """Publishes one standing vehicle's pose and cloud."""
+
+    def __init__(self, node, name, points, x=0.0):
+        self.points, self.pose = points, PoseWithCovariance(pose=messages.pose(at(x)))
+        self.clouds = node.create_publisher(PointCloud2, f"/{name}/points", 2)
+        self.poses = node.create_publisher(Odometry, f"/{name}/odom", 5)
+
+    def send(self, stamp):
+        self.poses.publish(Odometry(header=messages.header(stamp, "map"), pose=self.pose))
+        self.clouds.publish(cloud(stamp, self.points))
 
 
 class Probe:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from builders import COMMAND, ROOT, at, car, seen
 from geometry_msgs.msg import Point, PointStamped, PoseStamped, PoseWithCovariance
-from graph_probe import probing
+from graph_probe import Sensor, cloud, probing
 from nav_msgs.msg import Odometry, Path
 from rcl_interfaces.srv import DescribeParameters
 from rclpy.qos import QoSProfile
@@ -19,16 +19,11 @@ from v2v_llm_ros.msg import PlanStatus, Route, SceneFeatures
 from v2v_llm_ros.srv import Ask, Ground, NotableObjects, Plan
 from visualization_msgs.msg import MarkerArray
 
-from v2v_llm_ros.datasets.bag_writer import cloud_message, standard_types
-from v2v_llm_ros.datasets.message_fields import CLOUD, pose_of, seconds
+from v2v_llm_ros.datasets.message_fields import pose_of, seconds
 from v2v_llm_ros.nodes import messages, runner
 from v2v_llm_ros.nodes.base import best_effort
 from v2v_llm_ros.nodes.graph import NodeSpec, llm_spec, vehicle_spec
 from v2v_llm_ros.settings import LlmSettings, VehicleSettings
-
-
-def cloud(stamp, points):
-    return bytes(standard_types().serialize_cdr(cloud_message(stamp, "lidar", points), CLOUD))
 
 
 def send_features(probe):
@@ -221,31 +216,15 @@ def test_a_vehicle_plans_for_itself_when_the_llm_node_dies_and_rejoins_a_decentr
 ):
     central = llm_spec(LlmSettings(threads=1, answerer="geometry"))
     with probing(vehicle_spec(VehicleSettings(threads=1)), central) as probe:
-        statuses, points = (
-            probe.collect(PlanStatus, "/ego/plan_status"),
-            demo_frames[0].views[0].points[::4],
-        )
-        clouds, placed = (
-            probe.node.create_publisher(PointCloud2, "/ego/points", 2),
-            probe.node.create_publisher(Odometry, "/ego/odom", 5),
-        )
-
-        def send():
-            now = time.time()
-            placed.publish(
-                Odometry(
-                    header=messages.header(now, "map"),
-                    pose=PoseWithCovariance(pose=messages.pose(at())),
-                )
-            )
-            clouds.publish(cloud(now, points))
+        statuses = probe.collect(PlanStatus, "/ego/plan_status")
+        sensor = Sensor(probe.node, "ego", demo_frames[0].views[0].points[::4])
 
         def planned(local):
             return len(statuses) > 3 and all(
                 s.local == local and s.result.status == "ok" for s in statuses[-3:]
             )
 
-        probe.node.create_timer(0.1, send)
+        probe.node.create_timer(0.1, lambda: sensor.send(time.time()))
         probe.until(lambda: planned(local=False))
         probe.processes["llm"].terminate()
         probe.until(lambda: planned(local=True))

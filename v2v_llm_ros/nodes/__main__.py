@@ -6,7 +6,7 @@ import signal
 import sys
 
 from v2v_llm_ros.errors import InputError
-from v2v_llm_ros.resources import share_folder
+from v2v_llm_ros.resources import allow_large_clouds
 
 
 def _interrupt(*_: object) -> None:
@@ -18,9 +18,7 @@ def _interrupt(*_: object) -> None:
 def main(executable: str) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on small arrays
     if executable in ("player_node", "demo_node"):
-        os.environ.setdefault(
-            "FASTRTPS_DEFAULT_PROFILES_FILE", str(share_folder() / "config/large_clouds.xml")
-        )
+        allow_large_clouds()
     try:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: os._exit(0))  # nothing to tidy while importing

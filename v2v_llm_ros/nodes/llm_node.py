@@ -1,7 +1,8 @@
-"""Features in; answers, trajectories and markers out."""
+"""Features in; answers, trajectories, coalitions and markers out."""
 
 import time
 from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 from geometry_msgs.msg import PointStamped
@@ -11,18 +12,19 @@ from v2v_llm_ros.assembly import load_central, warm_up
 from v2v_llm_ros.datasets.clips import FRAME_PERIOD
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.features.record import Role
-from v2v_llm_ros.fusion.store import RejectedError
 from v2v_llm_ros.geometry import poses
-from v2v_llm_ros.msg import SceneFeatures
 from v2v_llm_ros.nodes import messages, plans, topics
-from v2v_llm_ros.nodes.base import SILENCE, WorkingNode, best_effort
+from v2v_llm_ros.nodes.advising import Advising
+from v2v_llm_ros.nodes.base import SILENCE, WorkingNode
 from v2v_llm_ros.nodes.markers import Display
+from v2v_llm_ros.nodes.radio import Radio
 from v2v_llm_ros.nodes.services import Job, Services, respond
+from v2v_llm_ros.reasoning.central import Request
 from v2v_llm_ros.reasoning.queries import Answer, Kind, Query, Status, question_text
+from v2v_llm_ros.reasoning.routes import own_pose
 from v2v_llm_ros.settings import LlmSettings
 from v2v_llm_ros.view.picture import Exchange, draw
 
-INBOX = 4 * limits.MAX_AGENTS
 RING_SECONDS = 1.0  # for which an answer's places stay marked
 
 
@@ -32,23 +34,17 @@ class LlmNode(WorkingNode[LlmSettings]):
         self.central = load_central(self.settings)
         warm_up(self.central)
         self.store, self.frame = self.central.store, self.settings.map_frame
-        self.inbox: deque[SceneFeatures] = deque(maxlen=INBOX)
         self.channels: dict[str, plans.PlanChannel] = {}
         self.exchange: Exchange | None = None
         self.asked_at, self.focus = 0.0, self.settings.serve
         self.gathering_since: float | None = None
-        self.last_features, self.last_drawn = time.monotonic(), 0.0
+        self.last_drawn = 0.0
         self.display = Display(self, topics.service("markers", self.settings.serve))
-        self.create_subscription(SceneFeatures, topics.FEATURES, self._receive, best_effort(INBOX))
+        self.radio = Radio(self, self.store)
+        self.advising = Advising(self, self.central, self.channels)
         self.create_subscription(PointStamped, topics.CLICKED_POINT, self._click, 5)
         self.clicks: deque[PointStamped] = deque(maxlen=1)
         self.services_in = Services(self)
-
-    def _receive(self, message: SceneFeatures) -> None:
-        self.last_features = time.monotonic()
-        self.counts["dropped overtaken"] += len(self.inbox) == INBOX
-        self.inbox.append(message)
-        self.wake()
 
     def _click(self, click: PointStamped) -> None:
         self.clicks.append(click)
@@ -56,28 +52,13 @@ class LlmNode(WorkingNode[LlmSettings]):
 
     def restart(self) -> None:
         self.store.clear()
+        self.radio.restart()
         self.exchange = None
         for channel in self.channels.values():
             channel.planned_for, channel.line = -np.inf, None
 
     def _absorb(self, now: float) -> None:
-        for _ in range(len(self.inbox)):
-            message = self.inbox.popleft()
-            try:
-                features, known = (
-                    messages.to_features(message, self.frame),
-                    self.store.sources.get(message.sender),
-                )
-                self.store.add(features, now)
-            except InputError as error:
-                self.problem(
-                    error.reason if isinstance(error, RejectedError) else "malformed", str(error)
-                )
-                continue
-            gap = known is not None and features.stamp - known.features.stamp > 1.5 * FRAME_PERIOD
-            self.counts.update(
-                {"features": 1, "payload bytes": len(message.payload), "gaps": int(gap)}
-            )
+        for features in self.radio.absorb(now):
             name = features.sender
             if (
                 features.role == Role.PLANNER
@@ -108,7 +89,7 @@ class LlmNode(WorkingNode[LlmSettings]):
                 raise InputError(
                     f"it needs fresh features, and RViz's fixed frame to be {self.frame!r}"
                 )
-            from_map = poses.inverse(plans.own_pose(self.store, asker, now)[1])
+            from_map = poses.inverse(own_pose(self.store, asker, now)[1])
             place = poses.move_points(
                 from_map, np.array([click.point.x, click.point.y, click.point.z])
             )
@@ -116,6 +97,13 @@ class LlmNode(WorkingNode[LlmSettings]):
         except InputError as error:
             self.problem("click", f"a clicked point was ignored: {error}")
             return []
+
+    def _answer(self, requests: Sequence[Request], now: float) -> list[Answer]:
+        answers, finished = self.central.answer(requests, now), self.now()
+        return [
+            self.central.aged(answer, asker, now, finished)
+            for answer, (asker, _) in zip(answers, requests, strict=True)
+        ]
 
     def work(self) -> float | None:
         now = self.now()
@@ -128,39 +116,40 @@ class LlmNode(WorkingNode[LlmSettings]):
         ]
         jobs = self.services_in.take() + self._clicked(now)
         if due and not jobs and (wait := self._gathering(now)) > 0:
-            return wait
+            return min(wait, self.radio.patience(now))
         self.gathering_since = None
         # A vehicle whose own data has gone stale is told so, once.
         due += [c for name, c in self.channels.items() if name not in fresh and c.line is not None]
         requests = [
             (c.name, c.query(self.store, now) if c.name in fresh else Query(Kind.PLAN)) for c in due
         ]
-        for channel, answer in zip(due, self.central.answer(requests, now), strict=True):
+        for channel, answer in zip(due, self._answer(requests, now), strict=True):
             channel.publish(self.store, now, answer)
         # After the plans, which must not wait for a new wording to be read. The scene is reused.
-        answers = self.central.answer([(job.asker, job.question) for job in jobs], now)
-        for job, answer in zip(jobs, answers, strict=True):
-            self._reply(job, answer, now)
-        self.services_in.finish(jobs)
-        if due or jobs or not self.channels:
-            self._show(now, always=bool(jobs))
-        return 0.25
+        asked = [(job, job.question) for job in jobs if job.question is not None]
+        answers = self._answer([(job.asker, question) for job, question in asked], now)
+        for (job, question), answer in zip(asked, answers, strict=True):
+            self._reply(job, question, answer, now)
+        advised = self.advising.step([job for job in jobs if job.question is None], now)
+        self.services_in.finish([job for job, _ in asked] + advised)
+        self.radio.choose(self.channels, now)
+        if due or asked or not self.channels:
+            self._show(now, always=bool(asked))
+        return self.radio.patience(now)
 
-    def _reply(self, job: Job, answer: Answer, now: float) -> None:
+    def _reply(self, job: Job, question: str | Query, answer: Answer, now: float) -> None:
         if job.response is not None:
             respond(job.response, answer)
         places = np.empty((0, 3))
         if answer.status == Status.OK:
             self.focus = job.asker
             if answer.safety is None:
-                places = poses.move_points(
-                    plans.own_pose(self.store, job.asker, now)[1], answer.points
-                )
+                places = poses.move_points(own_pose(self.store, job.asker, now)[1], answer.points)
             elif hasattr(job.response, "trajectory"):
                 job.response.trajectory = plans.trajectory(
                     self.store, job.asker, now, self.frame, answer
                 )
-        text = job.question if isinstance(job.question, str) else question_text(job.question)
+        text = question if isinstance(question, str) else question_text(question)
         self.exchange, self.asked_at = (
             Exchange(job.asker[:40], " ".join(text[:200].split()), answer.text, places),
             now,
@@ -184,11 +173,13 @@ class LlmNode(WorkingNode[LlmSettings]):
         lines = [channel.line for channel in self.channels.values() if channel.line is not None]
         view = self.central.reasoner.viewpoint(scene, scene.index(focus))
         self.display.show(
-            draw(view, lines, exchange), messages.header(scene.stamp, self.frame), view.pose
+            draw(view, lines, self.radio.links(), exchange),
+            messages.header(scene.stamp, self.frame),
+            view.pose,
         )
 
     def health(self) -> tuple[str | None, dict[str, str]]:
-        silent, now = time.monotonic() - self.last_features, self.now()
+        silent, now = time.monotonic() - self.radio.last_features, self.now()
         fault = (
             f"no features on {self.resolve_topic_name(topics.FEATURES)} for {silent:.0f} s"
             if silent > SILENCE

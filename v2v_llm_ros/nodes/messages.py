@@ -14,12 +14,15 @@ from nav_msgs.msg import Path
 from std_msgs.msg import Header
 
 from v2v_llm_ros import limits
+from v2v_llm_ros.advice.opinion import Advice
+from v2v_llm_ros.coalition import beacon
+from v2v_llm_ros.coalition.selector import Membership
 from v2v_llm_ros.datasets.message_fields import pose_of, seconds, split_stamp
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.features import codec
 from v2v_llm_ros.features.record import Features, Role
 from v2v_llm_ros.geometry import poses
-from v2v_llm_ros.msg import SceneFeatures, Sighting, Source
+from v2v_llm_ros.msg import Beacon, Coalition, SceneFeatures, Sighting, Source
 from v2v_llm_ros.planning.paths import TIMES
 from v2v_llm_ros.reasoning.queries import Answer
 
@@ -59,9 +62,13 @@ def from_features(features: Features, frame: str, preset: str = "compact") -> Sc
     )
 
 
-def to_features(message: Any, frame: str) -> Features:
+def _check_sender(message: Any) -> None:
     if not limits.NAME.fullmatch(message.sender) or message.role > max(Role):
         raise InputError(f"the sender {message.sender[:40]!r} has an invalid name or role")
+
+
+def to_features(message: Any, frame: str) -> Features:
+    _check_sender(message)
     if message.header.frame_id != frame:
         raise InputError(
             f"{message.sender}'s pose is in {message.header.frame_id[:40]!r}, not in the "
@@ -77,18 +84,62 @@ def to_features(message: Any, frame: str) -> Features:
     )
 
 
+def from_beacon(given: beacon.Beacon) -> Beacon:
+    return Beacon(
+        stamp=Time(**split_stamp(given.stamp)),
+        sender=given.sender,
+        role=int(given.role),
+        version=beacon.VERSION,
+        x=float(given.place[0]),
+        y=float(given.place[1]),
+        rate=float(given.rate),
+        payload=float(given.payload),
+        embedding=array.array("B", given.embedding),
+    )
+
+
+def to_beacon(message: Any) -> beacon.Beacon:
+    _check_sender(message)
+    if message.version != beacon.VERSION:
+        raise InputError(f"{message.sender}'s beacon has the unknown version {message.version}")
+    return beacon.Beacon(
+        message.sender,
+        seconds(message.stamp),
+        Role(message.role),
+        np.array([message.x, message.y]),
+        message.rate,
+        message.payload,
+        bytes(message.embedding),
+    )
+
+
+def from_membership(head: Header, planner: str, chosen: Membership) -> Coalition:
+    members, powers = list(chosen.powers), list(chosen.powers.values())
+    value = float(max(chosen.value, -1e30))  # within single precision
+    return Coalition(header=head, planner=planner, members=members, powers=powers, value=value)
+
+
 def fill_answer(target: Any, answer: Answer) -> Any:
-    """`target` is an Answer message or the response of Ask."""
-    target.status, target.answer, target.clear = str(answer.status), answer.text, answer.clear
+    """`target` is an Answer message, or the response of Ask or Advise."""
+    target.status, target.answer = str(answer.status), answer.text
+    target.sources = [Source(name=name, age=float(age)) for name, age in answer.data_age.items()]
+    target.data_age = float(max(answer.data_age.values(), default=0))
+    if hasattr(target, "action"):  # until `fill_advice` says otherwise
+        target.action, target.risk, target.decided_by = "stop", 1.0, "rules"
+        return target
+    target.clear = answer.clear
     target.points = [point(place) for place in answer.points]
     target.seen_by = [
         Sighting(vehicles=names, confidence=float(sure))
         for names, sure in zip(answer.seen_by, answer.confidences, strict=True)
     ]
     target.safety = str(answer.safety or "")
-    target.sources = [Source(name=name, age=float(age)) for name, age in answer.data_age.items()]
-    target.data_age = float(max(answer.data_age.values(), default=0))
     return target
+
+
+def fill_advice(target: Any, advice: Advice) -> None:
+    target.action, target.hazards = advice.opinion.action, list(advice.opinion.hazards)
+    target.risk, target.decided_by, target.llm_status = float(advice.risk), *advice[2:]
 
 
 def path(head: Header, start: float, origin: np.ndarray, waypoints: np.ndarray) -> Path:

@@ -11,15 +11,9 @@ from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.msg import PlanStatus, Route
 from v2v_llm_ros.nodes import messages, topics
 from v2v_llm_ros.nodes.base import WorkingNode
+from v2v_llm_ros.planning.pilot import Intent
+from v2v_llm_ros.reasoning import routes
 from v2v_llm_ros.reasoning.queries import Answer, Kind, Query, Status
-
-ROUTE_POINTS = 300  # used, from the one nearest the vehicle
-
-
-def own_pose(store: Store, name: str, now: float) -> tuple[float, np.ndarray]:
-    """The time that answers refer to, and the vehicle's pose then."""
-    scene = store.scene(now, name)
-    return scene.stamp, scene.agents[scene.index(name)].own_pose
 
 
 def trajectory(store: Store, name: str, now: float, frame: str, answer: Answer) -> Path:
@@ -27,9 +21,10 @@ def trajectory(store: Store, name: str, now: float, frame: str, answer: Answer) 
     out.
     """
     head = messages.header(store.sources[name].features.stamp, frame)
-    start, pose = own_pose(store, name, now)
+    start, pose = routes.own_pose(store, name, now)
     path = messages.path(head, start, pose, answer.points)
-    path.poses = path.poses[np.count_nonzero(start + messages.TIMES <= now) :]
+    sent = store.sources[name].features.stamp + answer.data_age[name]
+    path.poses = path.poses[np.count_nonzero(start + messages.TIMES <= sent) :]
     return path
 
 
@@ -38,7 +33,7 @@ class PlanChannel:
         self.node, self.name, self.local, self.frame = node, name, local, node.settings.map_frame
         self.planned_for = -np.inf  # the stamp of the last sweep that got a plan or a status
         self.line: np.ndarray | None = None  # the last plan in the map, for display
-        self._route = np.empty((0, 2)), 0.0
+        self._route = routes.Route()
         self._paths = node.create_publisher(Path, topics.trajectory(name), 10)
         self._statuses = node.create_publisher(PlanStatus, topics.plan_status(name), 10)
         self._routes = node.create_subscription(Route, topics.route(name), self._set_route, 1)
@@ -55,20 +50,20 @@ class PlanChannel:
                 "bad route", f"{self.name}'s route must be finite and in {self.frame!r}"
             )
         else:
-            self._route = points, route.speed
+            self._route = routes.Route(points, route.speed)
 
     def query(self, store: Store, now: float) -> Query:
-        points, speed = self._route
-        if not len(points):
-            return Query(Kind.PLAN)
-        pose = own_pose(store, self.name, now)[1]
-        nearest = np.hypot(*(points - pose[:2, 3]).T).argmin()
-        points = points[max(nearest - 1, 0) :][:ROUTE_POINTS]
-        local = poses.move_points(poses.inverse(poses.levelled(pose)), points)[:, :2]
-        if local[-1, 0] <= 0 and nearest == len(self._route[0]) - 1:
-            return Query(Kind.PLAN, command="stop")  # the route's end is behind it
+        return self._query(routes.own_pose(store, self.name, now)[1])
+
+    def intent(self, store: Store) -> Intent:
+        """From the vehicle's last sweep, which needs no scene."""
+        pose = store.sources[self.name].features.pose
+        assert pose is not None
+        return self._query(pose).intent
+
+    def _query(self, pose: np.ndarray) -> Query:
         try:
-            return Query(Kind.PLAN, path=local, speed=speed or None)
+            return self._route.query(pose)
         except InputError as error:
             self.node.problem("bad route", f"{self.name}'s route cannot be followed: {error}")
             return Query(Kind.PLAN, command="stop")
@@ -83,7 +78,7 @@ class PlanChannel:
         if answer.status == Status.OK:
             self._paths.publish(trajectory(store, self.name, now, self.frame, answer))
             self.line = poses.move_points(
-                own_pose(store, self.name, now)[1], np.vstack([[0, 0], answer.points])
+                routes.own_pose(store, self.name, now)[1], np.vstack([[0, 0], answer.points])
             )
             self.node.counts["local plans" if self.local else "plans"] += 1
         messages.fill_answer(status.result, answer)

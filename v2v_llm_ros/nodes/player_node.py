@@ -24,7 +24,7 @@ from v2v_llm_ros.datasets.bag_reader import Bag, Record, all_types
 from v2v_llm_ros.datasets.bag_writer import new_bag, odometry_message
 from v2v_llm_ros.datasets.clips import FRAME_PERIOD
 from v2v_llm_ros.datasets.message_fields import seconds, split_stamp
-from v2v_llm_ros.msg import PlanStatus, SceneFeatures
+from v2v_llm_ros.msg import Beacon, Coalition, PlanStatus, SceneFeatures
 from v2v_llm_ros.nodes import topics
 from v2v_llm_ros.nodes.base import BaseNode
 from v2v_llm_ros.nodes.graph import find_cast
@@ -40,6 +40,7 @@ TYPES = {
     fields.MARKERS: MarkerArray,
     "nav_msgs/msg/Path": PathMessage,
     "v2v_llm_ros/msg/PlanStatus": PlanStatus,
+    "v2v_llm_ros/msg/Coalition": Coalition,
 }
 CLOCK_PERIOD = 0.025
 STEP_PATIENCE = 10.0  # seconds to wait for a frame's results, in lock step
@@ -80,6 +81,7 @@ class PlayerNode(BaseNode[Any]):
         self.finished: dict[str, float] = {}  # the stamp of each agent's last fully handled sweep
         self.plans = dict.fromkeys(self.cast.names, 0)
         self.create_subscription(SceneFeatures, topics.FEATURES, self.on_features, 100)
+        self.create_subscription(Beacon, topics.BEACONS, self._on_beacon, 100)
         for name in self.cast.names:
             self.create_subscription(
                 PlanStatus, topics.plan_status(name), partial(self.on_status, name), 10
@@ -95,6 +97,11 @@ class PlayerNode(BaseNode[Any]):
         if message.role != SceneFeatures.PLANNER:
             self.finished[message.sender] = seconds(message.header.stamp)
 
+    def _on_beacon(self, message: Beacon) -> None:
+        """A helper outside every coalition sends nothing else."""
+        if message.role != SceneFeatures.PLANNER:
+            self.finished[message.sender] = seconds(message.stamp)
+
     def on_status(self, name: str, status: PlanStatus) -> None:
         if not status.local:
             self.finished[name] = seconds(status.header.stamp)
@@ -105,7 +112,11 @@ class PlayerNode(BaseNode[Any]):
 
     def _start_recording(self, path: Path) -> None:
         self.writer = self.stack.enter_context(new_bag(path, types=all_types()))
-        wanted = {topics.FEATURES: fields.FEATURES, topics.MARKERS: fields.MARKERS}
+        wanted = {
+            topics.FEATURES: fields.FEATURES,
+            topics.MARKERS: fields.MARKERS,
+            topics.COALITIONS: "v2v_llm_ros/msg/Coalition",
+        }
         for name in self.cast.names:
             wanted |= {
                 topics.trajectory(name): "nav_msgs/msg/Path",

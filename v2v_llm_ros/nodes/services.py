@@ -17,13 +17,15 @@ from v2v_llm_ros.nodes import messages, topics
 from v2v_llm_ros.nodes.base import WorkingNode
 from v2v_llm_ros.reasoning.queries import Answer, Kind, Query, Status
 from v2v_llm_ros.settings import LlmSettings
-from v2v_llm_ros.srv import Ask, Ground, NotableObjects, Plan
+from v2v_llm_ros.srv import Advise, Ask, Ground, NotableObjects, Plan
+
+BUSY = Answer(Status.BUSY, "Too many requests; ask again shortly.")
 
 
 @dataclass
 class Job:
     asker: str
-    question: str | Query
+    question: str | Query | None  # None asks for advice
     response: Any = None  # to fill; None for a click in RViz
     done: Future = field(default_factory=Future)
 
@@ -79,8 +81,9 @@ class Services:
         self.offer(Ground, "ground", _ground)
         self.offer(NotableObjects, "notable_objects", _notable)
         self.offer(Plan, "plan", _plan)
+        self.offer(Advise, "advise", lambda _: None)
 
-    def offer(self, kind: Any, name: str, read: Callable[[Any], str | Query]) -> None:
+    def offer(self, kind: Any, name: str, read: Callable[[Any], str | Query | None]) -> None:
         async def serve(request: Any, response: Any) -> Any:
             return await self._serve(read, request, response)
 
@@ -96,12 +99,14 @@ class Services:
             self._asked[asker] > limits.MAX_REQUEST_RATE or len(self.waiting) >= limits.MAX_WAITING
         )
 
-    async def _serve(self, read: Callable[[Any], str | Query], request: Any, response: Any) -> Any:
+    async def _serve(
+        self, read: Callable[[Any], str | Query | None], request: Any, response: Any
+    ) -> Any:
         asker = request.asker.strip().lstrip("/") or self.node.settings.serve
         self.node.counts["requests"] += 1
         if self._overloaded(asker):
             self.node.problem("busy", "requests are arriving faster than they can be answered")
-            return respond(response, Answer(Status.BUSY, "Too many requests; ask again shortly."))
+            return respond(response, BUSY)
         try:
             job = Job(asker, read(request), response)
         except InputError as error:

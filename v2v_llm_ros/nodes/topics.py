@@ -1,6 +1,7 @@
 """The graph's names. They are relative, so that a namespace moves a whole fleet."""
 
 FEATURES, MARKERS = "v2v/features", "v2v/markers"
+BEACONS, COALITIONS = "v2v/beacons", "v2v/coalitions"
 CLICKED_POINT, DIAGNOSTICS, CLOCK = "clicked_point", "/diagnostics", "/clock"
 
 

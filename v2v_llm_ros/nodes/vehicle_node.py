@@ -1,4 +1,4 @@
-"""Clouds and poses in; features out."""
+"""Clouds and poses in; beacons and features out."""
 
 import secrets
 import time
@@ -21,6 +21,7 @@ from v2v_llm_ros.msg import SceneFeatures
 from v2v_llm_ros.nodes import messages, topics
 from v2v_llm_ros.nodes.base import SILENCE, WorkingNode
 from v2v_llm_ros.nodes.fallback import Fallback
+from v2v_llm_ros.nodes.membership import Member
 from v2v_llm_ros.nodes.pose_sources import SOURCES, Placed
 from v2v_llm_ros.perception.detector import Detector, NoPointsError
 from v2v_llm_ros.perception.network import load_network
@@ -47,6 +48,7 @@ class VehicleNode(WorkingNode[VehicleSettings]):
         self.fallback = (
             Fallback(self) if self.role == Role.PLANNER and settings.fallback_after else None
         )
+        self.member = Member(self, self.role)
         self.poses = SOURCES[settings.pose_source](self)
         self.points_topic = settings.points_topic or f"{settings.name}/points"
         self.listen(PointCloud2, self.points_topic, self._receive, 2)
@@ -100,15 +102,20 @@ class VehicleNode(WorkingNode[VehicleSettings]):
             pose,
             points,
             self.role,
-            settings.message == "paper",
+            settings.message,
         )
         features = replace(features, instance=self.instance)
         data = serialize_message(
             messages.from_features(features, settings.map_frame, settings.message)
         )
-        self.features_out.publish(data)
-        self.counts.update({"features": 1, "feature bytes": len(data), "unused points": unused})
+        sending, standing = self.member.standing()
+        if sending:
+            self.features_out.publish(data)
+            self.counts.update({"features": 1, "feature bytes": len(data)})
+        self.member.announce(features, len(data))
+        self.counts["unused points"] += unused
         self.last_report = {
+            "coalition": standing,
             "boxes": str(len(features.detections)),
             "processing ms": f"{1e3 * (time.monotonic() - started):.1f}",
             "age when sent s": f"{self.now() - stamp:.3f}",

@@ -12,11 +12,12 @@ Colour = tuple[float, float, float]
 SHOWN_FROM = 0.45  # probability of being real
 # Each layer's meaning and colour. They differ in lightness too, for colour-blind readers.
 LAYERS: dict[str, tuple[str, Colour]] = {
-    "connected": ("connected vehicle", (1.0, 1.0, 1.0)),
+    "connected": ("connected", (1.0, 1.0, 1.0)),
     "own": ("seen only by {focus}", (0.3, 0.6, 1.0)),
     "shared": ("seen by both", (0.3, 0.8, 0.6)),
     "hidden": ("hidden from {focus}", (1.0, 0.3, 0.2)),
     "plan": ("plan, next 3 s", (1.0, 0.85, 0.2)),
+    "coalition": ("link", (0.65, 0.55, 1.0)),
     "answer": ("answer", (1.0, 0.55, 1.0)),
 }
 CAPTION = "caption"
@@ -53,8 +54,16 @@ def _rings(places: np.ndarray, radius: float) -> np.ndarray:
     return _loops(places[:, None] + ring)
 
 
-def draw(view: Viewpoint, plans: list[np.ndarray], exchange: Exchange | None) -> list[Lines | Text]:
-    """`plans` are (7, 3) polylines. The first text is the name of the vehicle in focus."""
+def draw(
+    view: Viewpoint,
+    plans: list[np.ndarray],
+    links: list[tuple[str, str]],
+    exchange: Exchange | None,
+) -> list[Lines | Text]:
+    """`plans` are (7, 3) polylines, and `links` join planners to their members.
+
+    The first text is the name of the vehicle in focus.
+    """
     scene, real = view.scene, view.objects.real > SHOWN_FROM
     seen = scene.mean_scores > 0
     mine = seen[:, scene.index(view.agent.name)]
@@ -77,6 +86,11 @@ def draw(view: Viewpoint, plans: list[np.ndarray], exchange: Exchange | None) ->
     shapes.append(
         Lines("answer", _rings(exchange.places if exchange else np.empty((0, 3)), 1.8), 0.2)
     )
+    places = {agent.name: agent.pose[:3, 3] for agent in scene.agents if agent.pose is not None}
+    joined = np.reshape(
+        [[places[a], places[b]] for a, b in links if {a, b} <= places.keys()], (-1, 2, 3)
+    )
+    shapes.append(Lines("coalition", np.concatenate([joined, _rings(joined[:, 1], 3.2)]), 0.12))
     for agent in sorted(scene.agents, key=lambda agent: agent is not view.agent):
         if agent.pose is not None:
             shapes.append(

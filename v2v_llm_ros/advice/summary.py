@@ -1,0 +1,94 @@
+"""What is in each of the six directions around a vehicle, and how soon it would be touched."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from v2v_llm_ros.fusion.motion import Motion
+from v2v_llm_ros.fusion.viewpoint import Objects, Viewpoint
+from v2v_llm_ros.geometry.boxes import PEDESTRIAN, unit_vectors
+from v2v_llm_ros.planning import paths
+from v2v_llm_ros.planning.conflicts import occupancy, predicted
+from v2v_llm_ros.planning.pilot import Intent, brief_from
+from v2v_llm_ros.reasoning.queries import DIRECTIONS
+
+HORIZON = 4.5  # seconds
+TIMES = np.arange(0.25, HORIZON + 0.01, 0.25)
+COUNTED = 50.0  # metres within which objects are counted
+LEADER_SLOWING = 0.12  # the share of its speed that whoever is ahead may lose each second
+WAVE = 0.75  # and the share of the asker's own braking, which hints at a queue
+DRIFT, SWAY = (0.8, 0.5), 0.2  # sideways m/s by class, and for each m/s along, that are only noise
+CREDIBLE = 0.5  # the probability of being real from which an object counts
+GAP = 0.5  # metres ahead that count as contact
+BERTH = (-0.3, 0.0)  # and to the side, by class
+
+
+class Region(NamedTuple):
+    objects: int
+    nearest: float  # metres; infinite with no object
+    contact: float  # seconds until the vehicle, keeping its speed, would touch one; or infinite
+
+
+class Summary(NamedTuple):
+    speed: float
+    regions: dict[str, Region]
+
+
+def directions_of(places: np.ndarray) -> np.ndarray:
+    """Indices into DIRECTIONS, for (N, 2) places."""
+    return (places @ unit_vectors(np.radians([*DIRECTIONS.values()])).T).argmax(axis=1)
+
+
+def _forecast(path: paths.Curve, objects: Objects, slowing: float) -> np.ndarray:
+    """(N, 1 + TIMES, 2) centres. A vehicle that runs about along the path keeps its lane."""
+    times, (station, offset, heading) = np.append(0, TIMES), path.locate(objects.boxes[:, :2])
+    vx, vy = objects.velocities.T
+    along, across = (
+        vx * np.cos(heading) + vy * np.sin(heading),
+        vy * np.cos(heading) - vx * np.sin(heading),
+    )
+    walking = objects.classes == PEDESTRIAN
+    keeps = np.abs(across) < np.where(walking, DRIFT[1], DRIFT[0]) + SWAY * np.abs(along)
+    braking = ((LEADER_SLOWING * along + WAVE * slowing) * (along > 0))[:, None]
+    moving = np.minimum(times, np.abs(along[:, None]) / (braking + 1e-9))
+    stations = station[:, None] + along[:, None] * moving - braking * moving**2 / 2
+    return np.where(
+        keeps[:, None, None], path.place(stations, offset[:, None]), predicted(objects, times)
+    )
+
+
+def _contacts(path: paths.Curve, motion: Motion, objects: Objects) -> np.ndarray:
+    centres, speed = (
+        _forecast(path, objects, max(-motion.acceleration, 0)),
+        paths.present_speed(motion),
+    )
+    taken = occupancy(path, objects.boxes, centres)
+    level = (speed * TIMES + GAP > taken.near[:, 1:]) & (speed * (TIMES - 0.25) < taken.far[:, :-1])
+    berth = np.where(objects.classes == PEDESTRIAN, BERTH[1], BERTH[0])[:, None]
+    ahead = taken.near[:, :1] > 0  # slowing is no answer to what is level or behind
+    touching = level & ahead & (taken.clearance()[:, 1:] < berth) & (speed > 0.1)
+    return np.where(touching, TIMES, np.inf).min(axis=1)
+
+
+def summarise(view: Viewpoint, motion: Motion, intent: Intent) -> Summary:
+    (brief, nearby), speed, objects = (
+        brief_from(view, motion, intent),
+        paths.present_speed(motion),
+        view.objects,
+    )
+    contact, distance = np.full(len(objects.real), np.inf), np.hypot(*objects.boxes.T[:2])
+    contact[nearby] = _contacts(brief.path, motion, brief.objects)
+    counted = (
+        (objects.real >= CREDIBLE) & ~view.is_asker & ((distance < COUNTED) | (contact < np.inf))
+    )
+    direction = directions_of(objects.boxes[:, :2])
+    regions = {
+        name: Region(
+            int(there.sum()),
+            distance[there].min(initial=np.inf),
+            contact[there].min(initial=np.inf),
+        )
+        for index, name in enumerate(DIRECTIONS)
+        for there in [counted & (direction == index)]
+    }
+    return Summary(speed, regions)
