@@ -2,8 +2,15 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from v2v_llm_ros.cli import eval_closed_loop, eval_coalition, eval_fusion
 from v2v_llm_ros.evaluation.settings import Ablation, DataSettings
 from v2v_llm_ros.settings import ModelSettings
+
+MODES = {
+    "fusion": eval_fusion.run,
+    "coalition": eval_coalition.run,
+    "closed-loop": eval_closed_loop.run,
+}
 
 
 def run(
@@ -19,6 +26,8 @@ def run(
 ) -> None:
     """Scores Q1 to Q5, AP and bytes, with 95% intervals over clips, beside the trivial baselines.
 
+    `eval fusion`, `eval coalition` and `eval closed-loop` are the other studies; each has --help.
+
     Args:
         qa: The authors' QA files, or folders of them, in place of questions built from the data.
         metrics: authors uses their rules with their faults: swapped collision axes, AP ranked
@@ -30,15 +39,14 @@ def run(
     """
     from json import dumps
 
-    from v2v_llm_ros.assembly import load_reasoner
     from v2v_llm_ros.evaluation import comparison, report
     from v2v_llm_ros.evaluation.benchmark import thinned
     from v2v_llm_ros.evaluation.exams import load_exams
 
-    reasoner, as_published = load_reasoner(model), metrics == "authors"
-    exams = thinned(load_exams(data, qa, as_published, model.answerer == "paper"), max(stride, 1))
+    candidate, as_published = comparison.Candidate.load(model), metrics == "authors"
+    exams = [thinned(exam, stride) for exam in load_exams(data, qa, as_published, model.message)]
     compare = comparison.with_baselines if sweep == "none" else partial(comparison.swept, sweep)
-    methods = compare(model.answerer, reasoner, exams, ablation, as_published)
+    methods = compare(candidate, exams, ablation, as_published)
     print(
         dumps(methods)
         if json

@@ -70,7 +70,7 @@ def _centre_line(rng: Random, reach: float, bend: float, heading: float) -> np.n
     return np.column_stack([points - points[middle], heading + swing - swing[middle]])
 
 
-def _turn(inbound: np.ndarray, outbound: np.ndarray, gap: int) -> np.ndarray:
+def turn(inbound: np.ndarray, outbound: np.ndarray, gap: int) -> np.ndarray:
     """Joins two lanes that cross at their middles with a Bézier curve."""
     before, after = inbound[: len(inbound) // 2 - gap], outbound[len(outbound) // 2 + gap :]
     start, end = before[-1], after[0]
@@ -81,9 +81,9 @@ def _turn(inbound: np.ndarray, outbound: np.ndarray, gap: int) -> np.ndarray:
     return np.concatenate([before, curve + t**3 * end, after])
 
 
-def _lane_change(source: np.ndarray, target: np.ndarray, rng: Random) -> np.ndarray:
-    start = len(source) / 2 + rng.uniform(-60, 120)
-    t = np.clip((np.arange(len(source)) - start) / rng.uniform(40, 90), 0, 1)[:, None]
+def shifted(source: np.ndarray, target: np.ndarray, start: float, length: float) -> np.ndarray:
+    """A change of lane, over `length` metres from `start`."""
+    t = np.clip((np.arange(len(source)) - start) / length, 0, 1)[:, None]
     return source + (target - source) * t * t * (3 - 2 * t)
 
 
@@ -100,13 +100,14 @@ def _add_lanes(
             if other:
                 towards_left = direction if rank == 4 else -direction
                 if index == 0:
-                    choices.append((_turn(lane, other.lane(0, towards_left), gap), rank - 1))
+                    choices.append((turn(lane, other.lane(0, towards_left), gap), rank - 1))
                 if index == road.lanes - 1:
                     exit_lane = other.lane(other.lanes - 1, -towards_left)
-                    choices.append((_turn(lane, exit_lane, gap), rank - 1))
+                    choices.append((turn(lane, exit_lane, gap), rank - 1))
             elif road.lanes > 1:
                 beside = road.lane(index - 1 if index else 1, direction)
-                choices += [(lane, rank), (_lane_change(lane, beside, rng), rank - 1)]
+                span = len(lane) / 2 + rng.uniform(-60, 120), rng.uniform(40, 90)
+                choices += [(lane, rank), (shifted(lane, beside, *span), rank - 1)]
             layout.lanes.append(
                 [Route(resample(line), priority, stop_line, green_at) for line, priority in choices]
             )

@@ -38,7 +38,7 @@ STATE = np.dtype(
             "mood_rate",
         ]
     ]
-    + [(name, "i8") for name in ("route", "priority", "drives")]
+    + [(name, "i8") for name in ("route", "priority", "drives", "steered")]
 )
 
 
@@ -139,13 +139,14 @@ def _wanted_acceleration(paths, states, index, time):  # type: ignore[no-untyped
 def _advance(paths, states, time, step):  # type: ignore[no-untyped-def]
     for index in range(len(states)):
         me = states[index]
-        if me.drives and me.desired > 0 and step > 0:
+        if me.drives and me.desired > 0 and step > 0 and not me.steered:
             wanted = _wanted_acceleration(paths, states, index, time)
             me.acceleration += (wanted - me.acceleration) * step / (0.3 if wanted < -2.5 else 0.7)
     for me in states:
-        me.speed = max(me.speed + me.acceleration * step, 0.0)
-        me.along += me.speed * step
-        me.x, me.y, me.yaw = _at(paths, me.route, me.along)
+        if not me.steered:  # a controller moves those that are
+            me.speed = max(me.speed + me.acceleration * step, 0.0)
+            me.along += me.speed * step
+            me.x, me.y, me.yaw = _at(paths, me.route, me.along)
 
 
 class Traffic:
@@ -174,12 +175,12 @@ class Traffic:
         _advance(self.paths, self.states, self.time, STEP)
         self.steps += 1
 
-    def route_ahead(self, actor: int) -> np.ndarray:
-        """(N, 2): the next 160 m of the actor's route."""
+    def route_ahead(self, actor: int, metres: int = 160) -> np.ndarray:
+        """(N, 2): the next `metres` of the actor's route."""
         route, along = self.states[["route", "along"]][actor].item()
         path = self.paths[route]
         start = min(max(int(along) - 2, 0), len(path) - 2)
-        return _extended(path[start : start + 160], 160 + max(int(along) - start, 0))[:, :2]
+        return _extended(path[start : start + metres], metres + max(int(along) - start, 0))[:, :2]
 
     def fork(self) -> Self:
         """A copy whose future is its own."""
