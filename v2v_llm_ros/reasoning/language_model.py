@@ -1,9 +1,11 @@
 """Loads the pretrained language model, and gives it LoRA."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
+from huggingface_hub import try_to_load_from_cache
 from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import LoraLayer
 from torch import nn
@@ -15,6 +17,7 @@ from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.settings import DEFAULT_MODEL
 from v2v_llm_ros.weight_files import Tensors
 
+CACHED = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
 LORA_TARGETS = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
 
 
@@ -33,7 +36,11 @@ def from_hub(loader: Any, name: str, **options: Any) -> Any:
     transformers_logging.set_verbosity_error()  # leaving layers out is deliberate
     transformers_logging.disable_progress_bar()
     try:
-        return loader.from_pretrained(name, **options)
+        # A vehicle may have no internet, and the hub is tried for minutes before the cache is.
+        offline = Path(name).is_dir() or all(
+            isinstance(try_to_load_from_cache(name, file), str) for file in CACHED
+        )
+        return loader.from_pretrained(name, local_files_only=offline, **options)
     except (OSError, ValueError) as error:
         raise InputError(
             f"cannot load the language model {name}: {str(error).splitlines()[0]} Connect once to "
