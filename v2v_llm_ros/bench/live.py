@@ -28,15 +28,28 @@ from v2v_llm_ros.nodes.clients import client_node
 from v2v_llm_ros.nodes.demo_graph import private_domain
 from v2v_llm_ros.nodes.graph import replay_graph
 from v2v_llm_ros.settings import PlayerSettings
-from v2v_llm_ros.srv import Ask, Ground, NotableObjects, Plan
+from v2v_llm_ros.srv import Advise, Ask, Ground, NotableObjects, Plan
 
 COMMAND = [sys.executable, "-m", "v2v_llm_ros"]
 DEMO_SECONDS = 10
+CASE = {
+    **{
+        "k": 1,
+        "p_max": 1,
+        "p_total": 1,
+        "c": 1e-4,
+        "eta": 2,
+        "w_diversity": 0.5,
+        "w_throughput": 0.5,
+    },
+    "helpers": [{"id": "cav1", "embedding": [1], "distance": 40, "rate": 3, "payload": 2}],
+}
 REQUESTS = {
     "ask": (Ask, {"question": "Is there anything behind the front object?"}),
     "ground": (Ground, {"point": Point(x=20.0)}),
     "notable_objects": (NotableObjects, {}),
     "plan": (Plan, {}),
+    "advise": (Advise, {}),
 }
 
 
@@ -81,7 +94,7 @@ def _services(bag: Path) -> Iterator[Row]:
         yield Row("start to first plan", 1e3 * (time.perf_counter() - started))
 
         def call(client: Any, request: Any) -> None:
-            rclpy.spin_until_future_complete(node, client.call_async(request), timeout_sec=5)
+            rclpy.spin_until_future_complete(node, client.call_async(request), timeout_sec=10)
 
         for name, (kind, fields) in REQUESTS.items():
             client = node.create_client(kind, topics.service(name))
@@ -91,6 +104,14 @@ def _services(bag: Path) -> Iterator[Row]:
                 *measure(partial(call, client, kind.Request(asker="ego", **fields))),
             )
         yield Row("v2v-llm ask", _run("ask", "what is ahead of me?"))
+        del heard[:]
+        while len(heard) < 15 or any(s.local or s.result.status != "ok" for s in heard[-2:]):
+            rclpy.spin_once(node, timeout_sec=0.05)
+        processes["llm"].kill()  # just after a plan, which is the worst moment
+        started = time.perf_counter()
+        while not heard[-1].local and time.perf_counter() < started + 10:
+            rclpy.spin_once(node, timeout_sec=0.05)
+        yield Row("the LLM node's death to a local plan", 1e3 * (time.perf_counter() - started))
 
 
 def rows(points: np.ndarray) -> Iterator[Row]:
@@ -112,6 +133,7 @@ def rows(points: np.ndarray) -> Iterator[Row]:
         )
         points.tofile(folder / "cloud.bin")
         (folder / "steps.jsonl").write_text(json.dumps(step))
+        (folder / "case.json").write_text(json.dumps(CASE))
         commands = {
             "simulate, 10 s": ("simulate", bag, "--scene", "demo"),
             "convert, that bag": ("convert", bag, folder / "copy"),
@@ -119,6 +141,21 @@ def rows(points: np.ndarray) -> Iterator[Row]:
             "answer, one step": ("answer", folder / "steps.jsonl"),
             "make-qa, that bag": ("make-qa", bag, "--out", folder / "qa"),
             "eval, that bag": ("eval", bag),
+            "replay, that bag": ("replay", bag),
+            "coalition, one case": ("coalition", folder / "case.json"),
+            "train, 20 steps of the adapter": (
+                "train",
+                "adapter",
+                "--data",
+                bag,
+                "--steps",
+                20,
+                "--out",
+                folder,
+            ),
+            "eval fusion, 2 s": ("eval", "fusion", "--clips", 1, "--seconds", 2),
+            "eval coalition, one case and clip": ("eval", "coalition", "--cases", 1, "--clips", 1),
+            "eval closed-loop, one episode": ("eval", "closed-loop", "--episodes", 1),
             "doctor": ("doctor", "--listen", 0),
         }
         for name, arguments in commands.items():

@@ -1,14 +1,14 @@
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from v2v_llm_ros.settings import ModelSettings
 
-Part = Literal["detector", "central", "live"]
+Part = Literal["detector", "central", "cooperation", "live"]
 
 
 def run(
     model: ModelSettings,
-    parts: tuple[Part, ...] = ("detector", "central", "live"),
+    parts: tuple[Part, ...] = get_args(Part),
     cloud: Path | None = None,
     official_weights: str = "",
     large: bool = False,
@@ -17,7 +17,8 @@ def run(
     """Times each stage and the whole graph, each beside its baseline from the same run.
 
     Args:
-        parts: live is the commands, the services and the demo; it needs ROS.
+        parts: cooperation is coalitions, advice and the fusion baselines. live is
+            the commands, the services and the demo; it needs ROS.
         cloud: A real sweep, .pcd or .bin. Default: a simulated one.
         official_weights: net_epoch60.pth. Default: random weights in its layout.
         large: Also a 7B-shaped model with random weights. It needs a GPU with 40 GB.
@@ -32,7 +33,7 @@ def run(
     from tabulate import tabulate
 
     from v2v_llm_ros import devices
-    from v2v_llm_ros.bench import central, detectors
+    from v2v_llm_ros.bench import central, cooperation, detectors
     from v2v_llm_ros.datasets.clouds import CloudReader
     from v2v_llm_ros.errors import InputError
     from v2v_llm_ros.simulation.scenarios import hidden_pedestrian
@@ -57,12 +58,10 @@ def run(
             from v2v_llm_ros.bench import live
 
             stages = live.rows(points)
+        elif part == "detector":
+            stages = detectors.rows(points, device, official_weights)
         else:
-            stages = (
-                detectors.rows(points, device, official_weights)
-                if part == "detector"
-                else central.rows(model, large)
-            )
+            stages = central.rows(model, large) if part == "central" else cooperation.rows(model)
         for row in stages:
             logging.getLogger(__name__).info("%s: %.2f ms", row.stage, row.median_ms)
             rows.append({**asdict(row), "ratio": row.ratio})

@@ -69,7 +69,7 @@ def _graph(seconds: float) -> bool:
             + ", ".join(
                 f"{v.key}: {v.value}"
                 for v in status.values
-                if v.key.endswith("second") or v.key.startswith("age")
+                if v.key.endswith("second") or v.key.startswith(("age", "coalition"))
             )
         )
     healthy = all(status.level == DiagnosticStatus.OK for status in statuses)

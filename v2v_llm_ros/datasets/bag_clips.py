@@ -14,6 +14,7 @@ from v2v_llm_ros.datasets.clips import FRAME_PERIOD, Clip, Frame, LazyFrames, Vi
 from v2v_llm_ros.datasets.clouds import CloudReader
 from v2v_llm_ros.datasets.message_fields import MARKERS, pose_of, seconds
 from v2v_llm_ros.errors import InputError
+from v2v_llm_ros.features.extraction import mounted
 from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.geometry.boxes import PEDESTRIAN, VEHICLE, Labels
 from v2v_llm_ros.geometry.pose_buffer import PoseBuffer
@@ -62,7 +63,7 @@ class _Reader:
             agent = self.agents[record.topic]
             pose = self._pose(agent, seconds(message.header.stamp))
             if pose is not None:
-                points = poses.move_cloud(
+                points = mounted(
                     poses.from_euler(agent.mount or [0] * 6), CloudReader().from_message(message)
                 )
                 views[record.topic] = View(

@@ -113,8 +113,10 @@ class _WithReferences:
         return replace(fused, detections=merged(fused.detections, faint))
 
 
-def _stores(exam: Exam, ablation: Ablation, method: Method | None) -> Iterator[dict[str, Store]]:
-    """For each frame, what each asker's questions are answered from."""
+def _frames(
+    exam: Exam, ablation: Ablation, method: Method | None
+) -> Iterator[tuple[Moment, list[Question], dict[str, Store]]]:
+    """Each moment, with its questions and what each asker's are answered from."""
     if method and method.needs_points:
         method = _WithReferences(method)
     new_store = partial(store_for, method, tracking=ablation.tracking)
@@ -127,8 +129,8 @@ def _stores(exam: Exam, ablation: Ablation, method: Method | None) -> Iterator[d
         for q in frame
         if q.number == 5
     ]
-    for moment, arrived in zip(
-        exam.moments, impaired(exam.moments, ablation, Random(0)), strict=True
+    for moment, questions, arrived in zip(
+        exam.moments, exam.questions, impaired(exam.moments, ablation, Random(0)), strict=True
     ):
         for features in arrived:
             store = stores[features.sender]
@@ -141,7 +143,7 @@ def _stores(exam: Exam, ablation: Ablation, method: Method | None) -> Iterator[d
         if method:  # fused reports are tracked through the frames with no question too
             for name in (each.sender for k, each in enumerate(moment.features) if k in askers):
                 stores[name].scene(moment.stamp, name)
-        yield stores
+        yield moment, _asked(questions, ablation), stores
 
 
 def _asked(questions: list[Question], ablation: Ablation) -> list[Question]:
@@ -161,12 +163,10 @@ def sit(
     method: Method | None = None,
 ) -> Tally:
     tally = Tally()
-    for moment, questions, stores in zip(
-        exam.moments, exam.questions, _stores(exam, ablation, method), strict=True
-    ):
+    for moment, questions, stores in _frames(exam, ablation, method):
         batches: dict[Store, list[Question]] = defaultdict(list)
         names = [features.sender for features in moment.features]
-        for question in _asked(questions, ablation):
+        for question in questions:
             batches[stores[names[question.asker]]].append(question)
         for store, batch in batches.items():
             answers = Central(reasoner, store=store).answer(
@@ -192,10 +192,8 @@ def sit_blind(
 ) -> Tally:
     """A planner that knows only its own report and motion."""
     tally = Tally()
-    for moment, questions, stores in zip(
-        exam.moments, exam.questions, _stores(exam, ablation, method), strict=True
-    ):
-        for question in _asked(questions, ablation):
+    for moment, questions, stores in _frames(exam, ablation, method):
+        for question in questions:
             if question.number == 5:
                 name = moment.features[question.asker].sender
                 source = stores[name].sources[name]

@@ -12,7 +12,7 @@ NEW_SPEED_SPREAD = (12.0, 2.5)  # m/s, by class
 ACCELERATION_SPREAD = (5.0, 2.5)  # m/s², by class
 
 # A track is one row. The variances are those of a Kalman filter shared by x and y.
-BOX, XY, SIZE, CLASS = slice(0, 7), slice(0, 2), slice(3, 6), 8
+BOX, XY, CLASS = slice(0, 7), slice(0, 2), 8
 SCORE, MEAN_SCORE, HIT_RATE, AGE, UNSEEN, BEST_SCORE = 7, 9, 10, 11, 12, 13
 FILTERED, VELOCITY = slice(14, 16), slice(16, 18)
 PLACE_VARIANCE, COVARIANCE, SPEED_VARIANCE, COLUMNS = 18, 19, 20, 21

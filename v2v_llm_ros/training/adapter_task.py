@@ -25,6 +25,7 @@ MOST_OBJECTS = 48  # of a scene, drawn at random for each step
 # Emulated errors have patterns that real ones do not, so on them the model is held near its prior.
 RESTRAINT = 0.1
 THRESHOLDS = np.arange(0.2, 0.56, 0.025)
+CLEAR_GAIN = 0.02  # of F1; on a few held-out clips, a threshold that gains less is only lucky
 SHAPE_OF_QUESTION = {1: 0, 2: 1, 3: 1, 4: 2}
 
 
@@ -78,6 +79,7 @@ class AdapterTask:
         self, adapter: Adapter, training: list[Example], held_out: list[list[Moment]]
     ) -> None:
         self.adapter, self.training, self.model = adapter, training, _Objective(adapter)
+        self.first_thresholds = np.array(adapter.config.thresholds)
         self.held_out = [found for clip in held_out for found in scenes(clip, Random(0))]
 
     def rates(self) -> list[tuple[list[nn.Parameter], float]]:
@@ -133,9 +135,11 @@ class AdapterTask:
                     given.sum(axis=0) + len(question.truth),
                 ]
         f1 = counts[:, 0] / counts[:, 1].clip(1)
-        best = tuple(THRESHOLDS[f1.argmax(axis=1)].round(3).tolist())
-        self.adapter.config = replace(self.adapter.config, thresholds=best)
-        return float(f1.max(axis=1).mean())
+        usual = np.isclose(THRESHOLDS, self.first_thresholds[:, None])
+        best = (f1 + CLEAR_GAIN * usual).argmax(axis=1)
+        chosen = tuple(THRESHOLDS[best].round(3).tolist())
+        self.adapter.config = replace(self.adapter.config, thresholds=chosen)
+        return float(f1[range(SHAPES), best].mean())
 
     def save(self, path: Path) -> None:
         self.adapter.save(path)
