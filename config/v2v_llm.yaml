@@ -45,8 +45,8 @@ llm:
   #~ w_diversity: 0.7
   # The weight of throughput in the network's score. The rest is energy's.
   #~ w_throughput: 0.5
-  # The chat model: a hub name or a folder or, with advice_url, the server's name for it. Empty:
-  # SmolLM2-135M-Instruct.
+  # The chat model: a hub name or a folder or, with advice_url, the server's name for it. Empty: the
+  # compact answerer's base model.
   #~ advice_model: ""
   # An OpenAI-compatible server, such as http://localhost:11434/v1. Empty: run the model here.
   #~ advice_url: ""

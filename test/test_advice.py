@@ -14,7 +14,7 @@ from v2v_llm_ros.advice.opinion import ACTIONS, Opinion, advise, by_rules
 from v2v_llm_ros.advice.summary import Region, Summary, summarise
 from v2v_llm_ros.planning.pilot import Intent
 from v2v_llm_ros.reasoning.queries import DIRECTIONS
-from v2v_llm_ros.settings import AdviceSettings
+from v2v_llm_ros.settings import AdviceSettings, AnswererSettings
 
 
 def closing_in(contact):
@@ -56,7 +56,7 @@ def test_the_rules_only_ever_add_caution(said, contact):
 
 
 def assert_it_reads_summaries(settings):
-    adviser = Adviser(settings)
+    adviser = Adviser(settings, AnswererSettings())
     clear, danger = (adviser.consult(closing_in(at)).outcome() for at in (math.inf, 1.0))
     assert clear == (Opinion(hazards=(), action="proceed"), "ok")
     assert danger[0].hazards == ("front",) and danger[0].action != "proceed"
@@ -107,7 +107,9 @@ def test_whatever_a_server_does_the_rules_answer(monkeypatch, code, body, status
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.handle_request).start()
         url = f"http://127.0.0.1:{server.server_port}/v1/"
-        adviser = Adviser(AdviceSettings(advice_url=url, advice_timeout=30 if code else 1))
+        adviser = Adviser(
+            AdviceSettings(advice_url=url, advice_timeout=30 if code else 1), AnswererSettings()
+        )
         advice = advise(closing_in(1.0), *adviser.consult(closing_in(1.0)).outcome())
         released.set()
     assert (advice.opinion.action, advice.decided_by, advice.llm_status) == (

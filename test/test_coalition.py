@@ -4,12 +4,13 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from builders import at, car, seen
+from builders import at, car, geometry_central, seen
 from hypothesis import given
 from hypothesis import strategies as st
 from rclpy.serialization import serialize_message
 from scipy.optimize import minimize
 
+from v2v_llm_ros.advice.adviser import Adviser
 from v2v_llm_ros.cli.main import main
 from v2v_llm_ros.coalition.admm import onto_capped_simplex
 from v2v_llm_ros.coalition.beacon import beacon_of
@@ -18,12 +19,15 @@ from v2v_llm_ros.coalition.powers import POWERS
 from v2v_llm_ros.coalition.selector import Selector
 from v2v_llm_ros.coalition.solvers import JOINT, SELECTIONS, solve
 from v2v_llm_ros.errors import InputError
-from v2v_llm_ros.evaluation import coalition_report, solver_study
+from v2v_llm_ros.evaluation import coalition_report, situations, solver_study
+from v2v_llm_ros.evaluation.coalition_study import study_clip
+from v2v_llm_ros.evaluation.moments import Moment
 from v2v_llm_ros.features.record import Role
 from v2v_llm_ros.fusion.store import Store
+from v2v_llm_ros.geometry.boxes import Labels
 from v2v_llm_ros.nodes import messages
 from v2v_llm_ros.planning.pilot import Intent
-from v2v_llm_ros.settings import CoalitionSettings
+from v2v_llm_ros.settings import AdviceSettings, AnswererSettings, CoalitionSettings
 
 CONSTANTS = {
     "k": 2,
@@ -98,10 +102,8 @@ def test_the_default_and_exhaustive_search_match_an_independent_optimum(seed):
     case = solver_study.random_case(seed, 7, 3)
 
     def best_value(members):
-        members, limit = (
-            np.array(members),
-            {"type": "ineq", "fun": lambda p: case.p_total - p.sum()},
-        )
+        members = np.array(members)
+        limit = {"type": "ineq", "fun": lambda p: case.p_total - p.sum()}
         start, bounds = np.full(3, case.p_total / 3), [(0.02, 1)] * 3
         found = minimize(
             lambda p: -case.coalition(members, p).value, start, bounds=bounds, constraints=limit
@@ -219,6 +221,25 @@ def test_the_link_loses_by_distance_and_power_and_delays_by_rate():
         "next", "a", 100, 0, 1, 1.6, 0.1
     )
     assert link.arrived(1.0) == [] and link.arrived(1.02) == ["map"]
+
+
+def test_a_recorded_clips_truth_comes_from_its_own_future():
+    """The ego drives at 10 m/s, and stops short of a car that only its helper detects."""
+    labels = Labels(np.array([car(60, 0)[:7]], float), np.array([1]), np.array([0]))
+    moments = [
+        Moment(
+            k / 10, [seen("ego", k / 10, at(min(k, 50))), lends("cav1", k / 10, car(60, 0))], labels
+        )
+        for k in range(85)
+    ]
+    ego = next(situations.recorded(moments))
+    actions = [ego.truths[frame].opinion.action for frame in (10, 20, 40)]
+    assert actions == ["proceed", "slow", "stop"] and len(ego.truths[20].hidden) == 1
+    adviser = Adviser(AdviceSettings(advice_timeout=0), AnswererSettings())
+    rows = study_clip(moments, [ego], geometry_central().reasoner, adviser, CoalitionSettings(), 0)
+    helped, alone = rows["ours, rules only"], rows["no helpers, rules only"]
+    assert helped.sums["found"] == helped.sums["hidden"] > alone.sums["found"] == 0
+    assert not np.tril(helped.actions, -1).any() and not alone.actions[:, 1:].any()
 
 
 def test_eval_coalition_prints_every_table(tmp_path, capsys):

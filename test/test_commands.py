@@ -143,10 +143,8 @@ def test_the_authors_json_round_trips_with_their_words_and_frame(tmp_path, demo_
         )
         np.testing.assert_allclose(back.truth, ours.truth, atol=0.1)
     for record in json.loads(next(tmp_path.glob("*v5bs.json")).read_text()):
-        text, y = (
-            record["conversations"][0]["value"],
-            json.loads(record["sample_box_center_str"])[1],
-        )
+        text = record["conversations"][0]["value"]
+        y = json.loads(record["sample_box_center_str"])[1]
         assert not ("right" in text and y < 0) and not ("left" in text and y > 0)
 
 

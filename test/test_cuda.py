@@ -59,10 +59,8 @@ def test_kernels_compile(tmp_path):
 @gpu
 @pytest.mark.parametrize("preset", presets.PRESETS)
 def test_kernels_match_the_pytorch_path(preset):
-    cuda, cpu = (
-        Detector(network(preset), "cuda", half=False),
-        Detector(network(preset), "cpu", half=False),
-    )
+    cuda = Detector(network(preset), "cuda", half=False)
+    cpu = Detector(network(preset), "cpu", half=False)
     assert "CuPy" in cuda.description
     for points in (sweep(0), sweep(1), sweep(2, roadside=True)):
         reference = cpu(points, with_maps=True)

@@ -72,10 +72,11 @@ def test_v2v4real_labels_merge_by_place_and_not_by_colliding_ids(tmp_path):
 
 
 def test_opv2v_is_mirrored_and_v2x_real_is_not(tmp_path):
-    six, vehicles = (
-        [10, 5, 2, 0, 90, 0],
-        {7: label([20, 8, 0], yaw=0.5, obj_type="Bus"), 8: label([0, 0, 0], obj_type="Child")},
-    )
+    six = [10, 5, 2, 0, 90, 0]
+    vehicles = {
+        7: label([20, 8, 0], yaw=0.5, obj_type="Bus"),
+        8: label([0, 0, 0], obj_type="Child"),
+    }
     for agent in ("641", "-1"):
         write_frame(tmp_path / "opv2v" / agent, 69, six, POINT, vehicles)
         write_frame(tmp_path / "real" / agent, 0, six, POINT, vehicles)

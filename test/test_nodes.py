@@ -42,10 +42,8 @@ def send_features(probe):
 
 def test_the_llm_node_serves_everything_and_survives_bad_senders():
     with probing(llm_spec(LlmSettings(threads=1))) as probe:
-        statuses, markers = (
-            probe.collect(PlanStatus, "/ego/plan_status"),
-            probe.collect(MarkerArray, "/v2v/markers"),
-        )
+        statuses = probe.collect(PlanStatus, "/ego/plan_status")
+        markers = probe.collect(MarkerArray, "/v2v/markers")
         publisher, timer = send_features(probe)
         probe.until(lambda: sum(status.result.status == "ok" for status in statuses) > 5)
 
@@ -99,10 +97,8 @@ def test_the_llm_node_serves_everything_and_survives_bad_senders():
             points=[Point(x=140.0, y=20.0), Point(x=300.0, y=20.0)],
             speed=8.0,
         )
-        routes, paths = (
-            probe.node.create_publisher(Route, "/cav1/route", 1),
-            probe.collect(Path, "/cav1/trajectory"),
-        )
+        routes = probe.node.create_publisher(Route, "/cav1/route", 1)
+        paths = probe.collect(Path, "/cav1/trajectory")
         probe.until(
             lambda: routes.publish(route) or (paths and paths[-1].poses[-1].pose.position.x > 152)
         )

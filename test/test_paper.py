@@ -47,10 +47,8 @@ def base(tmp_path_factory):
 
 def test_a_vehicle_is_270_tokens_in_the_authors_order():
     maps = np.arange(16 * 50 * 88, dtype=np.float32).reshape(16, 50, 88)
-    ego, helper = (
-        seen("ego", 0, at(5), head_maps=maps),
-        seen("cav1", 0, at(50, 9, 1), car(25, 3, 0.2, 0.5), car(30, 0), head_maps=maps),
-    )
+    ego = seen("ego", 0, at(5), head_maps=maps)
+    helper = seen("cav1", 0, at(50, 9, 1), car(25, 3, 0.2, 0.5), car(30, 0), head_maps=maps)
     found = tokens.tokenise([[ego, helper]])
     assert found.shape == (540, 1024) and not found[:220, :704].any() and not found[220:270].any()
     np.testing.assert_array_equal(found[23, 704:], maps[:, 5:10, 4:8].ravel())
@@ -112,11 +110,9 @@ def test_it_trains_saves_and_never_passes_garbage_off_as_a_denial(base, demo_mom
     task = PaperTask(
         PaperModel(PaperConfig(base, rank=2)), [demo_moments], [demo_moments], new=True
     )
-    optimiser, batch, losses = (
-        torch.optim.Adam([p for group, _ in task.rates() for p in group], 1e-2),
-        task.batch(0, 1),
-        [],
-    )
+    optimiser = torch.optim.Adam([p for group, _ in task.rates() for p in group], 1e-2)
+    batch = task.batch(0, 1)
+    losses = []
     for _ in range(4):
         optimiser.zero_grad()
         losses.append(task.model(batch)["text"])

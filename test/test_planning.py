@@ -71,10 +71,8 @@ def test_what_cannot_be_avoided_gives_a_controlled_stop():
 
 
 def test_another_vehicles_plan_replaces_its_forecast():
-    waiting, pulling_out = (
-        objects(car(22, -8, np.pi / 2)),
-        np.column_stack([np.full(13, 22), np.linspace(-8, 2, 13)]),
-    )
+    waiting = objects(car(22, -8, np.pi / 2))
+    pulling_out = np.column_stack([np.full(13, 22), np.linspace(-8, 2, 13)])
     assert check(STRAIGHT, CRUISING, waiting).safety == Safety.PASSED
     assert check(STRAIGHT, CRUISING, waiting, {0: pulling_out}).safety == Safety.REPAIRED
 

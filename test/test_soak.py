@@ -67,10 +67,8 @@ def test_memory_stays_flat_and_no_stale_plan_passes_as_fresh(tmp_path):
                 )
                 probe.processes[name].kill()
                 probe.processes[name].wait()
-                probe.processes[name], kills = (
-                    runner.start(specs[name], tmp_path, LOCAL_ONLY),
-                    kills + 1,
-                )
+                probe.processes[name] = runner.start(specs[name], tmp_path, LOCAL_ONLY)
+                kills = kills + 1
         before = len(plans)
         probe.until(
             lambda: {name for name, local, *_ in plans[before:] if not local} == {*graph.vehicles}

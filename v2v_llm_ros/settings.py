@@ -213,7 +213,7 @@ class CoalitionSettings(Strict):
 class AdviceSettings(Strict):
     advice_model: str = ""
     """The chat model: a hub name or a folder or, with advice_url, the server's name for it. Empty:
-    SmolLM2-135M-Instruct.
+    the compact answerer's base model.
     """
     advice_url: str = Field(default="", pattern=r"^(https?://[^\s@]+)?$")
     """An OpenAI-compatible server, such as http://localhost:11434/v1. Empty: run the model here."""

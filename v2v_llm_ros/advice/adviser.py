@@ -14,7 +14,7 @@ from v2v_llm_ros.advice.opinion import Opinion
 from v2v_llm_ros.advice.server_chat import ServerChat
 from v2v_llm_ros.advice.summary import Summary
 from v2v_llm_ros.errors import InputError
-from v2v_llm_ros.settings import DEFAULT_MODEL, AdviceSettings
+from v2v_llm_ros.settings import DEFAULT_MODEL, AdviceSettings, AnswererSettings
 
 log = logging.getLogger(__name__)
 Said = tuple[Opinion | None, str]  # the model's opinion, and the status of its reply
@@ -36,9 +36,9 @@ class Consultation(NamedTuple):
 
 
 class Adviser:
-    def __init__(self, settings: AdviceSettings, device: str = "auto") -> None:
+    def __init__(self, settings: AdviceSettings, answerer: AnswererSettings) -> None:
         """The model is loaded when it is first asked."""
-        self.settings, self._device = settings, device
+        self.settings, self._answerer = settings, answerer
         self._thread, self._opinion = ThreadPoolExecutor(1), lru_cache(1024)(self._ask)
 
     @cached_property
@@ -46,7 +46,9 @@ class Adviser:
         settings = self.settings
         if settings.advice_url:
             return ServerChat(settings.advice_url, settings.advice_model, settings.advice_timeout)
-        return LocalChat(settings.advice_model or DEFAULT_MODEL, devices.choose(self._device))
+        base = "" if self._answerer.answerer == "paper" else self._answerer.base_model
+        name = settings.advice_model or base or DEFAULT_MODEL
+        return LocalChat(name, devices.choose(self._answerer.device))
 
     def _ask(self, report: str) -> Opinion:
         return Opinion.model_validate_json(self._chat(prompt.messages(report)))

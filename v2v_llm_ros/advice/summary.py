@@ -6,7 +6,7 @@ import numpy as np
 
 from v2v_llm_ros.fusion.motion import Motion
 from v2v_llm_ros.fusion.viewpoint import Objects, Viewpoint
-from v2v_llm_ros.geometry.boxes import PEDESTRIAN, unit_vectors
+from v2v_llm_ros.geometry.boxes import PEDESTRIAN, along_and_across, unit_vectors
 from v2v_llm_ros.planning import paths
 from v2v_llm_ros.planning.conflicts import occupancy, predicted
 from v2v_llm_ros.planning.pilot import Intent, brief_from
@@ -42,11 +42,7 @@ def directions_of(places: np.ndarray) -> np.ndarray:
 def _forecast(path: paths.Curve, objects: Objects, slowing: float) -> np.ndarray:
     """(N, 1 + TIMES, 2) centres. A vehicle that runs about along the path keeps its lane."""
     times, (station, offset, heading) = np.append(0, TIMES), path.locate(objects.boxes[:, :2])
-    vx, vy = objects.velocities.T
-    along, across = (
-        vx * np.cos(heading) + vy * np.sin(heading),
-        vy * np.cos(heading) - vx * np.sin(heading),
-    )
+    along, across = along_and_across(objects.velocities, heading)
     walking = objects.classes == PEDESTRIAN
     keeps = np.abs(across) < np.where(walking, DRIFT[1], DRIFT[0]) + SWAY * np.abs(along)
     braking = ((LEADER_SLOWING * along + WAVE * slowing) * (along > 0))[:, None]
@@ -58,10 +54,8 @@ def _forecast(path: paths.Curve, objects: Objects, slowing: float) -> np.ndarray
 
 
 def _contacts(path: paths.Curve, motion: Motion, objects: Objects) -> np.ndarray:
-    centres, speed = (
-        _forecast(path, objects, max(-motion.acceleration, 0)),
-        paths.present_speed(motion),
-    )
+    centres = _forecast(path, objects, max(-motion.acceleration, 0))
+    speed = paths.present_speed(motion)
     taken = occupancy(path, objects.boxes, centres)
     level = (speed * TIMES + GAP > taken.near[:, 1:]) & (speed * (TIMES - 0.25) < taken.far[:, :-1])
     berth = np.where(objects.classes == PEDESTRIAN, BERTH[1], BERTH[0])[:, None]
@@ -71,11 +65,9 @@ def _contacts(path: paths.Curve, motion: Motion, objects: Objects) -> np.ndarray
 
 
 def summarise(view: Viewpoint, motion: Motion, intent: Intent) -> Summary:
-    (brief, nearby), speed, objects = (
-        brief_from(view, motion, intent),
-        paths.present_speed(motion),
-        view.objects,
-    )
+    (brief, nearby) = brief_from(view, motion, intent)
+    speed = paths.present_speed(motion)
+    objects = view.objects
     contact, distance = np.full(len(objects.real), np.inf), np.hypot(*objects.boxes.T[:2])
     contact[nearby] = _contacts(brief.path, motion, brief.objects)
     counted = (

@@ -78,10 +78,8 @@ def _generate(llm: Any, prompt: torch.Tensor) -> list[int]:
 @torch.no_grad()
 def _paper_rows(name: str, paper: PaperModel, device: torch.device) -> list[Row]:
     """The first row's baseline is the paper's way of making one plan."""
-    decode, question = (
-        PaperReasoner(paper, device, False).decode,
-        prompt_ids(paper, Query(Kind.PLAN)),
-    )
+    decode = PaperReasoner(paper, device, False).decode
+    question = prompt_ids(paper, Query(Kind.PLAN))
     decode.end = -1  # both sides write all their tokens
     prefix = paper.embed(
         paper.ids("A car is at [12.5, -3.0], and another is at [40.1, 2.2]. " * 40)[
@@ -134,11 +132,9 @@ def rows(settings: ModelSettings, large: bool) -> Iterator[Row]:
     device, base = devices.choose(settings.device), settings.base_model or DEFAULT_MODEL
     decoding = _paper_rows("135M", PaperModel(PaperConfig(base, rank=1)), device)
     yield from decoding
-    central, pair, papers_way = (
-        load_central(settings),
-        _clip(2, device),
-        decoding[0].baseline_ms or 0,
-    )
+    central = load_central(settings)
+    pair = _clip(2, device)
+    papers_way = decoding[0].baseline_ms or 0
     yield Row(
         "one plan, 2 vehicles", *_step(central, pair, [("ego", Query(Kind.PLAN))]), papers_way
     )

@@ -45,7 +45,7 @@ def rows(settings: ModelSettings) -> Iterator[Row]:
             selector.hear(beacon_of(replace(other, role=Role.HELPER), LINK_RATE, 0.1), own.stamp)
         choose = partial(selector.choose, store, own.sender, Intent(), own.stamp)
         yield Row(f"a live choice among {helpers} helpers", *measure(choose, 0.5))
-    adviser = Adviser(AdviceSettings(advice_timeout=600), settings.device)
+    adviser = Adviser(AdviceSettings(advice_timeout=600), settings)
     summaries = (Summary(10, {"front": Region(1, k, 3.0)}) for k in itertools.count())
     yield Row(
         "the chat model's advice",

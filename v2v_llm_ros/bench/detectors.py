@@ -70,10 +70,8 @@ def rows(points: np.ndarray, device: torch.device, paper_weights: str) -> Iterat
         fast, usual = Detector(make(), device.type), _eager(make(), device)
         for size in SIZES:
             cloud = resized(points, size)
-            timed, baseline = (
-                measure(partial(fast, cloud)),
-                measure(partial(usual, cloud), warm_up=1)[0],
-            )
+            timed = measure(partial(fast, cloud))
+            baseline = measure(partial(usual, cloud), warm_up=1)[0]
             official.setdefault(size, baseline)
             note = (
                 f"{official[size] / timed[0]:.1f}x the official network"

@@ -60,14 +60,12 @@ def _run(*arguments: object) -> float:
 
 
 def _demo() -> Row:
-    process, peak = (
-        psutil.Popen(
-            [*COMMAND, "demo", "--duration", str(DEMO_SECONDS), "--json"],
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        ),
-        0,
+    process = psutil.Popen(
+        [*COMMAND, "demo", "--duration", str(DEMO_SECONDS), "--json"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
     )
+    peak = 0
     while process.poll() is None:
         with suppress(psutil.Error):
             peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children())))
@@ -123,14 +121,12 @@ def rows(points: np.ndarray) -> Iterator[Row]:
     yield _demo()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        bag, step = (
-            folder / "bag",
-            {
-                "stamp": 0,
-                "agents": [{"id": "ego", "boxes": []}],
-                "questions": [{"asker": "ego", "text": "anything at [5, 0]?"}],
-            },
-        )
+        bag = folder / "bag"
+        step = {
+            "stamp": 0,
+            "agents": [{"id": "ego", "boxes": []}],
+            "questions": [{"asker": "ego", "text": "anything at [5, 0]?"}],
+        }
         points.tofile(folder / "cloud.bin")
         (folder / "steps.jsonl").write_text(json.dumps(step))
         (folder / "case.json").write_text(json.dumps(CASE))

@@ -21,10 +21,8 @@ def run(
     if duration < 0.3:
         raise InputError("the demo needs a duration of at least 0.3 s")
     with tempfile.TemporaryDirectory() as folder:
-        report, video = (
-            Path(folder, "report.json"),
-            ("" if json else "demo.gif") if video is None else video,
-        )
+        report = Path(folder, "report.json")
+        video = ("" if json else "demo.gif") if video is None else video
         graph = demo_graph(Path(folder), alone, duration=duration, video=video, report=str(report))
         runner.run(graph.nodes, private_domain())
         if json:

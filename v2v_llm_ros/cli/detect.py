@@ -42,10 +42,8 @@ def run(
     log.info("%s", detector.description)
     for file in files:
         try:
-            rows, status = (
-                detector(CloudReader(intensity_max).from_file(file)).detections.rows().tolist(),
-                "ok",
-            )
+            rows = detector(CloudReader(intensity_max).from_file(file)).detections.rows().tolist()
+            status = "ok"
         except NoPointsError as error:
             rows, status = [], "no_data"
             log.warning("%s: %s", file, error)

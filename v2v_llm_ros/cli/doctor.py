@@ -14,10 +14,8 @@ def _installation() -> bool:
     from v2v_llm_ros.errors import InputError
     from v2v_llm_ros.settings import DEFAULT_MODEL
 
-    versions, sound = (
-        {d.name.replace("-", "_"): d.version for d in metadata.distributions() if d.name},
-        True,
-    )
+    versions = {d.name.replace("-", "_"): d.version for d in metadata.distributions() if d.name}
+    sound = True
     for name in PACKAGES:
         print(f"{name}: {versions.get(name, 'installed') if find_spec(name) else 'MISSING'}")
     for name, use in OPTIONAL.items():

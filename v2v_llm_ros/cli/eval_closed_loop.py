@@ -17,7 +17,7 @@ def run(
     """Simulated vehicles drive by the plans: alone and with a helper, with and without the check.
 
     The episodes take turns: a left turn, a pedestrian, a stopped car, a blind crossing (the four
-    occlusions), a merge, and ordinary driving. Each takes about 15 s of one core.
+    occlusions), a merge, and ordinary driving. Each takes about 20 s of one core.
 
     Args:
         seed: The same seed gives the same episodes. Training never uses them.
@@ -33,6 +33,8 @@ def run(
 
     if seed < 0 or workers < 0 or not 0 < episodes <= 100_000:
         raise InputError("the seed and workers are 0 or more, and there are 1 to 100,000 episodes")
+    if model.answerer == "paper":
+        raise InputError("the paper's answerer takes no route, so it cannot drive the episodes")
     model = model.model_copy(update={"threads": model.threads or 1})
     if ros:
         from v2v_llm_ros.nodes.live_fleet import run_episode

@@ -11,6 +11,7 @@ from v2v_llm_ros.errors import InputError
 
 BEAM = 24
 CLOSE = 0.002  # estimates nearer than this are told apart by exact powers
+MAX_SWAPPED = 32  # members; a larger coalition is left as the beam found it
 MAX_COALITIONS = 200_000  # for exhaustive search
 _SHARES = np.geomspace(1e-3, 1, 80)  # of the most power
 _PRICES = np.concatenate([[0], np.geomspace(0.01, 30, 37), np.geomspace(100, 1e8, 10)])
@@ -63,10 +64,12 @@ class _Estimate:
 
 def _finalists(estimate: _Estimate) -> np.ndarray:
     k, sets = estimate.case.k, np.empty((1, 0), int)
+    if k == len(estimate.case):
+        return np.arange(k)[None]
     for _ in range(k):
         sets, values = estimate.best_extensions(sets)
     leave_one_out = np.nonzero(~np.eye(k, dtype=bool))[1].reshape(k, k - 1)
-    for _ in range(4 * k):
+    for _ in range(4 * k if k <= MAX_SWAPPED else 0):
         swapped, better = estimate.best_extensions(sets[0][leave_one_out])
         if better[0] <= values[0] + 1e-9:
             break
@@ -85,8 +88,9 @@ def at_equal_power(case: Case) -> np.ndarray:
 
 def exhaustive(case: Case) -> Coalition:
     """Tries every coalition, but finds exact powers only for those whose bound could win."""
-    if comb(len(case), case.k) > MAX_COALITIONS:
-        raise InputError(f"exhaustive search is for at most {MAX_COALITIONS:,} coalitions")
+    most = MAX_COALITIONS * 100 // max(case.k**2, 100)  # large ones take more memory
+    if comb(len(case), case.k) > most:
+        raise InputError(f"exhaustive search is for at most {most:,} coalitions of {case.k}")
     sets = np.array(list(combinations(range(len(case)), case.k)))
     bounds, best = _Estimate(case).of(sets), Coalition(sets[0], np.empty(0), -np.inf)
     slack = 0.005 * case.rate.max() * (1 - case.w_diversity)  # the bounds come from a grid

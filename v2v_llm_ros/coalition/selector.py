@@ -104,11 +104,11 @@ class Selector:
 
     def choose(self, store: Store, planner: str, intent: Intent, now: float) -> Membership:
         """`store` holds the planner's own view, and shows which members deliver."""
-        helpers = self._candidates(store, now)
-        names, case = (
-            [each.sender for each in helpers],
-            self._case(store.sources[planner], intent, helpers),
-        )
+        if not (helpers := self._candidates(store, now)):
+            self.coalitions[planner] = Membership({}, 0.0, now)
+            return self.coalitions[planner]
+        names = [each.sender for each in helpers]
+        case = self._case(store.sources[planner], intent, helpers)
         best, since, held = self.solver(case), now, self.coalitions.get(planner)
         alive = {names[index]: index for index in case.alive()}
         if (

@@ -57,7 +57,7 @@ def solve(case: Case, solver: str = "beam", power: str | None = None, seed: int 
     case = case.among(alive)
     if not case.k:
         return Coalition(alive[:0], np.empty(0), 0.0)
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(abs(seed))
     if solver in JOINT:
         found = JOINT[solver](case)
         members = found.members

@@ -77,10 +77,8 @@ class Bag:
         self._names = {_absolute(topic): topic for topic in self.topics}
         self.topics = {_absolute(topic): kind for topic, kind in self.topics.items()}
         self._ros1_topics = set(map(_absolute, self._ros1_topics))
-        self.start, self.end = (
-            summary.statistics.message_start_time / 1e9,
-            summary.statistics.message_end_time / 1e9,
-        )
+        self.start = summary.statistics.message_start_time / 1e9
+        self.end = summary.statistics.message_end_time / 1e9
 
     def _open_rosbag(self) -> None:
         ros1 = self.path.suffix == ".bag"

@@ -6,16 +6,12 @@ import numpy as np
 
 from v2v_llm_ros.geometry import poses
 
-CLOUD, ODOMETRY, POSE = (
-    "sensor_msgs/msg/PointCloud2",
-    "nav_msgs/msg/Odometry",
-    "geometry_msgs/msg/PoseStamped",
-)
-TF, MARKERS, FEATURES = (
-    "tf2_msgs/msg/TFMessage",
-    "visualization_msgs/msg/MarkerArray",
-    "v2v_llm_ros/msg/SceneFeatures",
-)
+CLOUD = "sensor_msgs/msg/PointCloud2"
+ODOMETRY = "nav_msgs/msg/Odometry"
+POSE = "geometry_msgs/msg/PoseStamped"
+TF = "tf2_msgs/msg/TFMessage"
+MARKERS = "visualization_msgs/msg/MarkerArray"
+FEATURES = "v2v_llm_ros/msg/SceneFeatures"
 
 
 def seconds(stamp: Any) -> float:

@@ -103,14 +103,17 @@ def _vehicle_matches(view: Viewpoint, moment: Moment) -> Matches:
 class _WithReferences:
     """Questions name the asker's own detections, so those that fusion drops stay, unbelieved."""
 
-    def __init__(self, method: Method) -> None:
+    def __init__(self, method: Method, vehicles_only: bool) -> None:
         self.needs_points, self.payload_bytes = method.needs_points, method.payload_bytes
-        self._method = method
+        self._method, self._vehicles_only = method, vehicles_only
 
     def __call__(self, own: Features, partners: Sequence[Features]) -> Features:
         fused = self._method(own, partners)
         faint = replace(own.detections, scores=np.full(len(own.detections), BOX_SCORE))
-        return replace(fused, detections=merged(fused.detections, faint))
+        found = merged(fused.detections, faint)
+        return replace(
+            fused, detections=found[found.classes == VEHICLE] if self._vehicles_only else found
+        )
 
 
 def _frames(
@@ -118,7 +121,7 @@ def _frames(
 ) -> Iterator[tuple[Moment, list[Question], dict[str, Store]]]:
     """Each moment, with its questions and what each asker's are answered from."""
     if method and method.needs_points:
-        method = _WithReferences(method)
+        method = _WithReferences(method, exam.moments[0].vehicles_only)
     new_store = partial(store_for, method, tracking=ablation.tracking)
     shared = new_store()
     stores: dict[str, Store] = defaultdict(lambda: shared if ablation.helpers else new_store())

@@ -67,10 +67,8 @@ def run_suite(run: Callable[[int], Episode], episodes: int, workers: int) -> lis
 def _measures(episodes: Sequence[Episode], condition: str) -> dict[str, Any]:
     kinds = np.resize(KINDS, len(episodes))
     collided, progress, braking, jerk, _ = np.array([each[condition] for each in episodes]).T
-    reference, hidden = (
-        np.array([each[DRIVER].progress for each in episodes]),
-        np.isin(kinds, [*OCCLUSIONS]),
-    )
+    reference = np.array([each[DRIVER].progress for each in episodes])
+    hidden = np.isin(kinds, [*OCCLUSIONS])
 
     def share_of_progress(among: np.ndarray) -> float | None:
         among = among & (collided == 0)

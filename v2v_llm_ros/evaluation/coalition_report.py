@@ -92,7 +92,7 @@ def _clips(data: DataSettings) -> Iterator[tuple[list[Moment], list[situations.S
 def driving_tables(
     data: DataSettings, model: AnswererSettings, radio: CoalitionSettings, advice: AdviceSettings
 ) -> Tables:
-    reasoner, adviser, rows = load_reasoner(model), Adviser(advice, model.device), defaultdict(list)
+    reasoner, adviser, rows = load_reasoner(model), Adviser(advice, model), defaultdict(list)
     for seed, clip in enumerate(_clips(data)):
         for name, counts in study_clip(*clip, reasoner, adviser, radio, seed).items():
             rows[name].append(counts)

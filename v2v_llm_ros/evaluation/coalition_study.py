@@ -77,10 +77,8 @@ def _stores(
             helper = replace(helper, role=max(helper.role, Role.HELPER))
             size = codec.ENVELOPE + len(codec.encode(helper)[1])
             told = beacon.beacon_of(helper, LINK_RATE, 8e-6 * size / FRAME_PERIOD)
-            distance, power = (
-                np.hypot(*(told.place - own.pose[:2, 3])),
-                chooser.power_of(told.sender),
-            )
+            distance = np.hypot(*(told.place - own.pose[:2, 3]))
+            power = chooser.power_of(told.sender)
             sent = [(helper, size, power)] if power else []
             for message, length, watts in (
                 *sent,
@@ -89,7 +87,8 @@ def _stores(
                 link.send(message, told.sender, length, distance, watts, LINK_RATE, now)
                 sums["bytes"] += length
         for arrival in link.arrived(now + GATHER):
-            store.add(arrival, now) if isinstance(arrival, Features) else chooser.hear(arrival, now)
+            take: Any = store.add if isinstance(arrival, Features) else chooser.hear
+            take(arrival, now)
         if index % round(selector.PERIOD / FRAME_PERIOD) == 0:
             before = chooser.coalitions.get(own.sender)
             after = chooser.choose(store, own.sender, situation.route.query(own.pose).intent, now)

@@ -7,12 +7,12 @@ import numpy as np
 
 from v2v_llm_ros.datasets.clips import START
 from v2v_llm_ros.evaluation.impairment import reduced
+from v2v_llm_ros.evaluation.scores import touched_by_car
 from v2v_llm_ros.evaluation.settings import Ablation
 from v2v_llm_ros.features.extraction import extract
 from v2v_llm_ros.features.record import Features, Role
 from v2v_llm_ros.fusion.scene import OWN_BOX
 from v2v_llm_ros.geometry import poses
-from v2v_llm_ros.geometry.boxes import iou
 from v2v_llm_ros.perception.detector import Detector
 from v2v_llm_ros.planning.paths import TIMES
 from v2v_llm_ros.planning.safety import Safety
@@ -79,11 +79,7 @@ class Pipeline:
 
 def _touches_anything(world: World, ego: int) -> bool:
     boxes = world.labels().boxes
-    return bool(
-        iou(
-            np.array([[*boxes[ego, :2], *OWN_BOX[2:6], boxes[ego, 6]]]), np.delete(boxes, ego, 0)
-        ).any()
-    )
+    return bool(touched_by_car(boxes[ego, :2], boxes[ego, 6], np.delete(boxes, ego, 0)).any())
 
 
 def drive(world: World, fleet: Fleet | None) -> Outcome:

@@ -25,6 +25,7 @@ class Moment:
     stamp: float
     features: list[Features]  # the first is the ego's
     labels: Labels  # in the map
+    vehicles_only: bool = False  # pedestrians are left out of both
 
     def labels_for(self, agent: int) -> Labels:
         """In that agent's frame."""
@@ -45,7 +46,7 @@ def as_v2v4real(moment: Moment) -> Moment:
         replace(f, detections=f.detections[counted(f.detections, to_ego @ f.pose)])
         for f in moment.features
     ]
-    return Moment(moment.stamp, features, moment.labels[counted(moment.labels, to_ego)])
+    return Moment(moment.stamp, features, moment.labels[counted(moment.labels, to_ego)], True)
 
 
 def _role(view: View) -> Role:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from v2v_llm_ros.fusion.scene import OWN_BOX
 from v2v_llm_ros.fusion.tracker import pair_up
 from v2v_llm_ros.geometry.boxes import iou
 
@@ -36,6 +37,11 @@ def l2_errors(plan: np.ndarray, truth: np.ndarray) -> np.ndarray:
 def collides(place: np.ndarray, yaw: float, boxes: np.ndarray) -> bool:
     """Whether the planner's footprint, turned along its plan, overlaps any box."""
     return bool(iou(np.array([[*place, 0, *PLAN_BOX, yaw]]), boxes).any())
+
+
+def touched_by_car(place: np.ndarray, yaw: float, boxes: np.ndarray) -> np.ndarray:
+    """Which boxes overlap the car that plans are made for."""
+    return iou(np.array([[*place, *OWN_BOX[2:6], yaw]]), boxes)[0] > 0
 
 
 def collides_as_published(place: np.ndarray, yaw: float, boxes: np.ndarray) -> bool:

@@ -14,9 +14,9 @@ from v2v_llm_ros.advice.summary import directions_of
 from v2v_llm_ros.datasets.clips import FRAME_PERIOD
 from v2v_llm_ros.evaluation.moments import Moment, perceive
 from v2v_llm_ros.evaluation.questions import future_positions
-from v2v_llm_ros.fusion.scene import OWN_BOX
+from v2v_llm_ros.evaluation.scores import touched_by_car
 from v2v_llm_ros.geometry import poses
-from v2v_llm_ros.geometry.boxes import Labels, depth_inside, iou, move_boxes
+from v2v_llm_ros.geometry.boxes import Labels, depth_inside, move_boxes
 from v2v_llm_ros.perception.detector import Detector
 from v2v_llm_ros.planning.paths import Curve
 from v2v_llm_ros.reasoning.queries import DIRECTIONS
@@ -66,9 +66,7 @@ def _truth(moment: Moment, asker: int, route: Route, speed: float, futures: list
     for step, (place, yaw, later) in enumerate(
         zip(places, path.locate(places)[2], futures, strict=True)
     ):
-        hit = (
-            iou(np.array([[*place, *OWN_BOX[2:6], yaw]]), move_boxes(from_map, later.boxes))[0] > 0
-        )
+        hit = touched_by_car(place, yaw, move_boxes(from_map, later.boxes))
         touched = dict.fromkeys(later.ids[hit].tolist(), step * FRAME_PERIOD) | touched
     soonest, threats = min(touched.values(), default=np.inf), np.isin(now.ids, [*touched])
     hazards = [[*DIRECTIONS][k] for k in np.unique(directions_of(now.boxes[threats, :2]))]
@@ -96,9 +94,8 @@ def simulated(seed: int, detector: Detector) -> tuple[list[Moment], list[Situati
             continue
         for actor, situation in zip(actors, situations, strict=True):
             fork, futures = traffic.fork(), []
-            fork.states["desired"][actor] = fork.states["acceleration"][actor] = (
-                0  # it keeps its speed
-            )
+            steady = fork.states[actor]
+            steady["desired"] = steady["acceleration"] = 0  # it keeps its speed
             for _ in range(AHEAD):
                 labels = world.labels(fork)
                 futures.append(labels[labels.ids != actor])

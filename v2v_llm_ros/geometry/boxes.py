@@ -72,6 +72,12 @@ def unit_vectors(angles: np.ndarray) -> np.ndarray:
     return vectors
 
 
+def along_and_across(vectors: np.ndarray, angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The parts of (N, 2) vectors along each angle, and to its left."""
+    (x, y), cos, sin = vectors.T, np.cos(angles), np.sin(angles)
+    return x * cos + y * sin, y * cos - x * sin
+
+
 def corners(boxes: np.ndarray) -> np.ndarray:
     """Footprint corners, (N, 4, 2), anticlockwise from the front right."""
     along, across = (_CORNER_SIGNS * boxes[:, None, 3:5]).transpose(2, 0, 1)

@@ -20,7 +20,7 @@ class Advising:
         self, node: WorkingNode[LlmSettings], central: Central, channels: dict[str, PlanChannel]
     ) -> None:
         self.node, self.central, self.channels = node, central, channels
-        self._adviser = Adviser(node.settings, node.settings.device)
+        self._adviser = Adviser(node.settings, node.settings)
         self._open: list[tuple[Job, Consultation]] = []
 
     def _summary(self, job: Job, now: float) -> Summary | None:

@@ -150,10 +150,8 @@ class LlmNode(WorkingNode[LlmSettings]):
                     self.store, job.asker, now, self.frame, answer
                 )
         text = question if isinstance(question, str) else question_text(question)
-        self.exchange, self.asked_at = (
-            Exchange(job.asker[:40], " ".join(text[:200].split()), answer.text, places),
-            now,
-        )
+        self.exchange = Exchange(job.asker[:40], " ".join(text[:200].split()), answer.text, places)
+        self.asked_at = now
 
     def _focus(self, now: float) -> str | None:
         """The last asker, or else the ego, or else any planner."""

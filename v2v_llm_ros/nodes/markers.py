@@ -42,11 +42,9 @@ def to_markers(shapes: list[Lines | Text], header: Header, focus: np.ndarray) ->
             header=header, ns=shape.layer, id=counts[shape.layer], color=colour, lifetime=LIFETIME
         )
         if isinstance(shape, Text):
-            marker.type, marker.pose, marker.scale.z = (
-                Marker.TEXT_VIEW_FACING,
-                messages.pose(shape.pose),
-                1.3,
-            )
+            marker.type = Marker.TEXT_VIEW_FACING
+            marker.pose = messages.pose(shape.pose)
+            marker.scale.z = 1.3
             question, newline, answer = shape.text.partition("\n")
             marker.text = (
                 question + newline + textwrap.fill(answer, 70)
@@ -56,11 +54,9 @@ def to_markers(shapes: list[Lines | Text], header: Header, focus: np.ndarray) ->
         elif len(shape.segments):
             ends = shape.segments.reshape(-1, 3)
             origin = np.round(ends[0])  # RViz draws points in single precision
-            marker.type, marker.scale.x, marker.pose.position = (
-                Marker.LINE_LIST,
-                shape.width,
-                messages.point(origin),
-            )
+            marker.type = Marker.LINE_LIST
+            marker.scale.x = shape.width
+            marker.pose.position = messages.point(origin)
             marker.points = [messages.point(end) for end in (ends - origin).tolist()]
         else:
             continue

@@ -42,12 +42,10 @@ class TopicPoses(PoseSource):
     def __init__(self, node: WorkingNode[VehicleSettings]) -> None:
         super().__init__(node)
         self.topic = self.settings.pose_topic or f"{self.settings.name}/odom"
-        self._buffer, self._lock, self._child, self._warned = (
-            PoseBuffer(),
-            threading.Lock(),
-            "",
-            False,
-        )
+        self._buffer = PoseBuffer()
+        self._lock = threading.Lock()
+        self._child = ""
+        self._warned = False
         node.listen(
             Odometry if self.settings.pose_source == "odometry" else PoseStamped,
             self.topic,

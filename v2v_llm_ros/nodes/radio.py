@@ -51,10 +51,8 @@ class Radio:
 
     def _transmit(self, link: Link[Message], message: Message, now: float) -> None:
         """The receiver is taken to be with the nearest planner that this node serves."""
-        where, known = (
-            message if isinstance(message, Beacon) else message.pose.position,
-            self.selector.beacons.get(message.sender),
-        )
+        where = message if isinstance(message, Beacon) else message.pose.position
+        known = self.selector.beacons.get(message.sender)
         distances = [
             np.hypot(where.x - pose[0, 3], where.y - pose[1, 3])
             for name, source in self.store.sources.items()

@@ -128,10 +128,8 @@ class VehicleNode(WorkingNode[VehicleSettings]):
             self.view_out.publish(bytes(standard_types().serialize_cdr(message, CLOUD)))
 
     def health(self) -> tuple[str | None, dict[str, str]]:
-        silent, topic = (
-            time.monotonic() - self.last_cloud,
-            self.resolve_topic_name(self.points_topic),
-        )
+        silent = time.monotonic() - self.last_cloud
+        topic = self.resolve_topic_name(self.points_topic)
         fault = None
         if silent > SILENCE:
             cause = "nothing publishes it"

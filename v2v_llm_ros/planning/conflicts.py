@@ -6,7 +6,7 @@ import numpy as np
 
 from v2v_llm_ros.fusion.scene import OWN_BOX
 from v2v_llm_ros.fusion.viewpoint import Objects
-from v2v_llm_ros.geometry.boxes import PEDESTRIAN
+from v2v_llm_ros.geometry.boxes import PEDESTRIAN, along_and_across
 from v2v_llm_ros.planning.paths import Curve
 
 OWN_LENGTH, OWN_WIDTH = OWN_BOX[3:5]
@@ -29,8 +29,7 @@ class Occupancy(NamedTuple):
 def predicted(objects: Objects, times: np.ndarray) -> np.ndarray:
     """(N, T, 2) centres at constant velocity. A vehicle cannot drift sideways."""
     cos, sin = np.cos(objects.boxes[:, 6]), np.sin(objects.boxes[:, 6])
-    vx, vy = objects.velocities.T
-    along, across = vx * cos + vy * sin, vy * cos - vx * sin
+    along, across = along_and_across(objects.velocities, objects.boxes[:, 6])
     limit = np.where(objects.classes == PEDESTRIAN, np.inf, 0.3 * np.abs(along))
     across = across.clip(-limit, limit)
     velocities = np.column_stack([along * cos - across * sin, along * sin + across * cos])

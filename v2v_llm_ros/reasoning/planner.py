@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from v2v_llm_ros import weight_files
 from v2v_llm_ros.fusion.viewpoint import Objects
-from v2v_llm_ros.geometry.boxes import PEDESTRIAN
+from v2v_llm_ros.geometry.boxes import PEDESTRIAN, along_and_across
 from v2v_llm_ros.planning import paths
 from v2v_llm_ros.planning.conflicts import occupancy, predicted
 from v2v_llm_ros.planning.paths import WAYPOINT_STEP, WAYPOINTS, Curve
@@ -46,11 +46,7 @@ def _describe_objects(path: Curve, speed: float, objects: Objects) -> np.ndarray
     rows, blocking = np.arange(len(kept)), clearance < 0.4
     first = np.where(blocking.any(axis=1), blocking.argmax(axis=1), clearance.argmin(axis=1))
     room, direction = near[rows, first], heading[rows, first]
-    vx, vy = objects.velocities.T
-    along, across = (
-        vx * np.cos(direction) + vy * np.sin(direction),
-        vy * np.cos(direction) - vx * np.sin(direction),
-    )
+    along, across = along_and_across(objects.velocities, direction)
     closing, gap = speed - np.maximum(along, 0), np.maximum(room - 1.5, 0.3)
     described = np.zeros((NEAREST, OBJECT_INPUTS), np.float32)
     described[rows] = np.column_stack(

@@ -71,10 +71,8 @@ def _scene_token(scene: Scene, agent: Agent) -> np.ndarray:
         scene.posed,
     )
     if features.scene_map:
-        token[4], token[5:] = (
-            1,
-            np.sort(features.scene_map.free_range.reshape(SECTORS, -1).mean(axis=1)) / 40,
-        )
+        token[4] = 1
+        token[5:] = np.sort(features.scene_map.free_range.reshape(SECTORS, -1).mean(axis=1)) / 40
     return token
 
 

@@ -50,10 +50,8 @@ class Controller:
     def step(self, trajectory: Trajectory | None) -> None:
         """Moves the vehicle, and then the rest of the traffic, one step on."""
         me, (acceleration, curvature) = self.state, self._wanted(trajectory)
-        share, most = (
-            1 - math.exp(-STEP / LAG),
-            min(MAX_CURVATURE, GRIP / (me["speed"] ** 2 + 1e-6)),
-        )
+        share = 1 - math.exp(-STEP / LAG)
+        most = min(MAX_CURVATURE, GRIP / (me["speed"] ** 2 + 1e-6))
         acceleration = min(max(acceleration, -MAX_BRAKING), MAX_ACCELERATION)
         me["acceleration"] += share * (acceleration - me["acceleration"])
         self.curvature += share * (min(max(curvature, -most), most) - self.curvature)

@@ -154,11 +154,9 @@ def _cast(terrain, solids, origin, heading, slopes, lean, columns, quality, seed
     ranges, hits = np.full((columns, len(slopes)), 1e9), np.full((columns, len(slopes)), GROUND)
     _cast_ground(terrain, origin, azimuths, slopes, tilts, ranges)
     _cast_solids(solids, azimuths, slopes, tilts, ranges, hits)
-    points, owners, count = (
-        np.empty((ranges.size, 4), np.float32),
-        np.empty(ranges.size, np.int64),
-        0,
-    )
+    points = np.empty((ranges.size, 4), np.float32)
+    owners = np.empty(ranges.size, np.int64)
+    count = 0
     biases, asphalt = np.random.randn(len(slopes)) * noise * 0.7, np.random.uniform(0.05, 0.35)
     for column, azimuth in enumerate(azimuths):
         cos, sin = math.cos(azimuth), math.sin(azimuth)

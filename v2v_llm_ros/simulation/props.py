@@ -156,11 +156,9 @@ def _jumble(rng: Random) -> list[Solid]:
 
 def _ridges(rng: Random) -> list[Solid]:
     """Rails, steps and kerbs."""
-    pitch, height, yaw = (
-        rng.uniform(0.7, 1.8),
-        rng.uniform(0.05, 0.3),
-        rng.choice((0, 0, rng.uniform(0, 3))),
-    )
+    pitch = rng.uniform(0.7, 1.8)
+    height = rng.uniform(0.05, 0.3)
+    yaw = rng.choice((0, 0, rng.uniform(0, 3)))
     length = rng.uniform(3, BLOCK)
     return [
         shapes.place(Solid(0, k * pitch, -0.3, height, length, rng.uniform(0.08, 0.5)), 0, 0, yaw)

@@ -114,10 +114,8 @@ def recorded_driving(moments: list[Moment]) -> Iterator[Example]:
         for features in moment.features:
             store.add(features, moment.stamp)
         for agent, features in enumerate(moment.features):
-            positions, motion = (
-                future_positions(moments, frame, agent),
-                store.sources[features.sender].motion,
-            )
+            positions = future_positions(moments, frame, agent)
+            motion = store.sources[features.sender].motion
             if positions is not None and motion:
                 scene = store.scene(moment.stamp, features.sender)
                 view = Viewpoint(
