@@ -10,6 +10,7 @@ def run(
     seed: int = 0,
     episodes: int = 204,
     detector_weights: str = "",
+    unchecked: bool = True,
     workers: int = 0,
     ros: bool = False,
     json: bool = False,
@@ -23,6 +24,7 @@ def run(
         seed: The same seed gives the same episodes. Training never uses them.
         episodes: How many.
         detector_weights: Every agent's detector. Default: the shipped one.
+        unchecked: Drive each episode without the safety check too.
         workers: Processes. 0: one for each core.
         ros: Drive each episode once, with its helper, through real nodes over DDS.
         json: Print one object.
@@ -41,7 +43,8 @@ def run(
 
         results = [run_episode(model, detector_weights, seed, number) for number in range(episodes)]
     else:
-        one = partial(closed_loop.run_episode, model, detector_weights, seed)
+        checks = (False,) if not model.safety_check else (True, False) if unchecked else (True,)
+        one = partial(closed_loop.run_episode, model, checks, detector_weights, seed)
         results = closed_loop.run_suite(one, episodes, workers or len(os.sched_getaffinity(0)))
     summary = closed_loop.summarise(results)
     print(dumps(summary) if json else closed_loop.table(summary))

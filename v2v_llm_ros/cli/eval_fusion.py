@@ -38,15 +38,15 @@ def run(
     from v2v_llm_ros.baselines.network import locate
     from v2v_llm_ros.errors import InputError
     from v2v_llm_ros.evaluation import fusion_table, report
-    from v2v_llm_ros.evaluation.exams import stream_exams
+    from v2v_llm_ros.evaluation.exams import stream_moments
 
     if model.answerer == "paper":
         raise InputError("the paper's answerer fuses for itself; score it with `v2v-llm eval`")
     detector = data.detector_weights or str(locate("none", fusion_weights))
-    exams = stream_exams(replace(data, detector_weights=detector), "cloud", stride)
+    clips = stream_moments(replace(data, detector_weights=detector), "cloud")
     ablation = Ablation(delay=delay, pose_noise=pose_noise)
     rows, costs = fusion_table.compare(
-        methods, fusion_weights, load_reasoner(model), exams, ablation
+        methods, fusion_weights, load_reasoner(model), clips, ablation, stride
     )
     if json:
         print(dumps({"methods": rows, "bytes": costs}))

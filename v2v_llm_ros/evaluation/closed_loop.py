@@ -42,13 +42,15 @@ def _detector(weights: str, device: str) -> Detector:
     return Detector(load_network(weights), device)
 
 
-def run_episode(model: AnswererSettings, weights: str, seed: int, number: int) -> Episode:
-    """With the safety check turned off in `model`, only the unchecked conditions are run."""
+def run_episode(
+    model: AnswererSettings, checks: Sequence[bool], weights: str, seed: int, number: int
+) -> Episode:
+    """`checks` says whether to drive with the safety check, and then without."""
     devices.use_threads(model.threads)
     outcomes, swept = {DRIVER: drive(world_of(seed, number), None)}, {}  # type: ignore[var-annotated]
     for name in ("alone", "cooperative"):
         outcome = None
-        for checked in (True, False)[not model.safety_check :]:
+        for checked in checks:
             if outcome is None or outcome.changed_plans:  # or else it would be the same drive
                 central = _central(model.model_copy(update={"safety_check": checked}))
                 pipeline = Pipeline(central, _detector(weights, model.device), swept)

@@ -104,7 +104,7 @@ def with_baselines(
         exams,
         as_published,
     )
-    sent = [bytes_sent(exam, model.settings.message, model.method) for exam in exams]
+    sent = [bytes_sent(exam.moments, model.settings.message, model.method) for exam in exams]
     rows[name]["bytes"] = mean_figure(np.array(sent))
     return rows
 

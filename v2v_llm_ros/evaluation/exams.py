@@ -12,7 +12,7 @@ from v2v_llm_ros.baselines.methods import Method
 from v2v_llm_ros.datasets import catalogue
 from v2v_llm_ros.datasets.released_features import LEAKED_CLIP
 from v2v_llm_ros.evaluation import qa_files
-from v2v_llm_ros.evaluation.benchmark import Exam, thinned
+from v2v_llm_ros.evaluation.benchmark import Exam
 from v2v_llm_ros.evaluation.moments import Moment, perceive, perceive_clip
 from v2v_llm_ros.evaluation.questions import make_questions
 from v2v_llm_ros.evaluation.settings import DataSettings
@@ -48,11 +48,6 @@ def stream_moments(data: DataSettings, message: str = "compact") -> Iterator[lis
         yield perceive((frame for frame, _ in record(world, data.seconds)), detector(), message)
 
 
-def stream_exams(data: DataSettings, message: str, stride: int) -> Iterator[Exam]:
-    for clip in stream_moments(data, message):
-        yield thinned(Exam(clip, make_questions(clip)), stride)
-
-
 def load_exams(
     data: DataSettings,
     qa: tuple[Path, ...] = (),
@@ -68,11 +63,13 @@ def load_exams(
     return [Exam(*pair) for pair in zip(clips, questions, strict=True)]
 
 
-def bytes_sent(exam: Exam, preset: str = "compact", method: Method | None = None) -> np.ndarray:
+def bytes_sent(
+    moments: list[Moment], preset: str = "compact", method: Method | None = None
+) -> np.ndarray:
     """The clip's total, and its count of messages."""
     payloads = [
         method.payload_bytes(features) if method else len(codec.encode(features, preset)[1])
-        for moment in exam.moments
+        for moment in moments
         for features in moment.features
     ]
     return np.array([sum(codec.ENVELOPE + size for size in payloads if size), len(payloads)])

@@ -12,14 +12,18 @@ from tabulate import tabulate
 
 from v2v_llm_ros import devices
 from v2v_llm_ros.baselines.bev_planner import MAPS_FROM, load_bev_planner
-from v2v_llm_ros.baselines.methods import Method, load_method
-from v2v_llm_ros.evaluation.benchmark import Exam, Tally, sit, sit_blind
+from v2v_llm_ros.baselines.methods import Method, load_method, partners_of
+from v2v_llm_ros.evaluation.benchmark import Exam, Tally, sit, sit_blind, thinned
 from v2v_llm_ros.evaluation.comparison import asked_by_ego, geometry, trivial_baselines
 from v2v_llm_ros.evaluation.exams import bytes_sent
+from v2v_llm_ros.evaluation.moments import Moment, cropped
+from v2v_llm_ros.evaluation.questions import make_questions
 from v2v_llm_ros.evaluation.report import Figures, mean_figure, save, summarise
 from v2v_llm_ros.evaluation.settings import Ablation
 from v2v_llm_ros.features.record import Features
+from v2v_llm_ros.perception.presets import X_LIMIT, Y_LIMIT
 from v2v_llm_ros.reasoning.central import Reasoner
+from v2v_llm_ros.reasoning.queries import Kind, Query
 
 log = logging.getLogger(__name__)
 NO_LLM = f"{MAPS_FROM} and a BEV planner, no LLM"
@@ -42,14 +46,36 @@ class _Remembered:
         return self._reports[own.stamp]
 
 
+def _level_exam(clip: list[Moment]) -> Exam:
+    """What every method could answer: the ego's questions, about its detector's range, with the
+    partners in radio range. Q3 names its object's place, as fusion may change which is nearest.
+    """
+    moments = [
+        cropped(replace(m, features=[ego, *partners_of(ego, others)]), (X_LIMIT, Y_LIMIT))
+        for m in clip
+        for ego, *others in [m.features]
+    ]
+    questions = [
+        [replace(q, query=Query(Kind.BEHIND, q.reference)) if q.number == 3 else q for q in frame]
+        for frame in make_questions(moments)
+    ]
+    return asked_by_ego(Exam(moments, questions))
+
+
 def compare(
-    names: Sequence[str], folder: str, reasoner: Reasoner, exams: Iterable[Exam], ablation: Ablation
+    names: Sequence[str],
+    folder: str,
+    reasoner: Reasoner,
+    clips: Iterable[list[Moment]],
+    ablation: Ablation,
+    stride: int,
 ) -> tuple[dict[str, Figures], Costs]:
-    """A clip at a time, because each holds its clouds. Only the ego asks."""
+    """A clip at a time, because each holds its clouds."""
     methods = {name: load_method(name, folder, devices.choose()) for name in names}
     planner = load_bev_planner(folder) if MAPS_FROM in names else None
     tallies, sent = defaultdict[str, list[Tally]](list), defaultdict[str, list[np.ndarray]](list)
-    for exam in map(asked_by_ego, exams):
+    for clip in clips:
+        exam = thinned(_level_exam(clip), stride)
         for name, method in list(methods.items()):
             if method and method.needs_points and exam.moments[0].features[0].points is None:
                 log.warning("left %s out: it needs clouds, and the data has none", name)
@@ -58,7 +84,7 @@ def compare(
             if method and name == MAPS_FROM:
                 method = _Remembered(method)
             tallies[name].append(sit(reasoner, exam, ablation, method=method))
-            sent[name].append(bytes_sent(exam, method=method))
+            sent[name].append(bytes_sent(clip, method=method))
             if planner and name == MAPS_FROM:
                 plans = sit_blind(planner.plan, exam, ablation, method=method).plans
                 tallies[NO_LLM].append(

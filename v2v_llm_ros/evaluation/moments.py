@@ -33,20 +33,25 @@ class Moment:
         return self.labels if pose is None else self.labels.moved(poses.inverse(pose))
 
 
-def as_v2v4real(moment: Moment) -> Moment:
-    """Only the vehicles that lie wholly within V2V4Real's range around the ego."""
-    assert moment.features[0].pose is not None
-    to_ego = poses.inverse(moment.features[0].pose)
+def cropped(moment: Moment, reach: tuple[float, float], vehicles_only: bool = False) -> Moment:
+    """Only the objects that lie wholly within that x and y of the ego."""
+    ego = moment.features[0].pose
 
-    def counted(objects: Detections | Labels, pose: np.ndarray) -> np.ndarray:
-        within = (np.abs(corners(objects.moved(pose).boxes)) <= LABEL_RANGE).all(axis=(1, 2))
-        return within & (objects.classes == VEHICLE)
+    def counted(objects: Detections | Labels, pose: np.ndarray | None) -> np.ndarray:
+        within = (np.abs(corners(objects.moved(poses.between(pose, ego)).boxes)) <= reach).all(
+            axis=(1, 2)
+        )
+        return within & ((objects.classes == VEHICLE) | (not vehicles_only))
 
     features = [
-        replace(f, detections=f.detections[counted(f.detections, to_ego @ f.pose)])
-        for f in moment.features
+        replace(f, detections=f.detections[counted(f.detections, f.pose)]) for f in moment.features
     ]
-    return Moment(moment.stamp, features, moment.labels[counted(moment.labels, to_ego)], True)
+    labels = moment.labels[counted(moment.labels, np.eye(4))]
+    return Moment(moment.stamp, features, labels, vehicles_only or moment.vehicles_only)
+
+
+def as_v2v4real(moment: Moment) -> Moment:
+    return cropped(moment, LABEL_RANGE, vehicles_only=True)
 
 
 def _role(view: View) -> Role:

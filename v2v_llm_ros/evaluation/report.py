@@ -78,7 +78,9 @@ def _cell(measure: str, entry: dict[str, float | None] | None) -> str:
         return ""
     digits = 0 if measure == "bytes" else 2 if measure.startswith(("L2", "collision")) else 1
     spread = (
-        "" if entry["low"] is None else f" ({entry['low']:.{digits}f}–{entry['high']:.{digits}f})"
+        ""
+        if entry["low"] in (None, entry["high"])
+        else f" ({entry['low']:,.{digits}f}–{entry['high']:,.{digits}f})"
     )
     return f"{entry['value']:,.{digits}f}{spread}"
 

@@ -44,7 +44,7 @@ from v2v_llm_ros.training.settings import FUSION_PARTS, TrainSettings
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-ADAPTER_CLIPS, PLANNER_CLIPS = 600, 600
+ADAPTER_CLIPS, PLANNER_CLIPS, BEV_CLIPS = 600, 600, 300
 PAPER_CLIPS, PAPER_SECONDS = 120, 6.0
 DETECTED_SHARE = 4  # one simulated clip in this many is seen by the real detector
 HELD_OUT_SHARE = 6  # likewise, for validation
@@ -205,7 +205,7 @@ def bev_task(settings: TrainSettings) -> Task:
     else:
         parts = [
             _generate(partial(_simulated_bev, settings.out), seeds, settings, "simulating")
-            for seeds in _seeds(settings, PLANNER_CLIPS)
+            for seeds in _seeds(settings, BEV_CLIPS)
         ]
     training, held_out = map(stacked, parts)
     torch.manual_seed(settings.seed)

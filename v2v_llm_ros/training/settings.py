@@ -29,7 +29,7 @@ SCHEDULES = {
     "reader": Schedule(1400, 24, 1.5e-3, 200, bfloat16=True),
     "planner": Schedule(20000, 256, 2e-3, 2000),
     **dict.fromkeys(FUSION_PARTS[:-1], Schedule(640, 8, 3e-3, 160, bfloat16=True)),
-    "bev_planner": Schedule(3000, 32, 3e-3, 250),
+    "bev_planner": Schedule(1500, 16, 5e-3, 150),
     "paper": Schedule(2000, 32, 2e-4, 500, weight_decay=0.0, bfloat16=True),
 }
 FINE_TUNING = 1 / 3  # of the steps and of the learning rate
