@@ -36,7 +36,7 @@ llm:
   # The most for one coalition's members together.
   #~ p_total: 1.5
   # A message gets through with probability exp(-link_c * metres ** link_eta / watts).
-  #~ link_c: 1e-05
+  #~ link_c: 0.00001
   # The path-loss exponent.
   #~ link_eta: 2.0
   # Seconds that an emulated link adds to each message's airtime.
