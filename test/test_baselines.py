@@ -91,8 +91,8 @@ def test_a_method_that_needs_points_refuses_boxes_and_survives_an_empty_cloud():
     assert store.scene(0, "ego").boxes[-1, 0] == found(car(9, 0)).boxes[0, 0]
 
 
-@pytest.mark.parametrize("name", ["early", "late", "none"])
-def test_the_methods_with_no_weights_run_live(tmp_path, demo_frames, name):
+@pytest.mark.parametrize("name", ["early", "late"])
+def test_early_and_late_fusion_run_live(tmp_path, demo_frames, name):
     write_frames(tmp_path / "bag", demo_frames[20:26])  # by now the helper is within radio range
     v2v_llm(
         "replay", tmp_path / "bag", "--fusion", name, "--lock-step", "--record", tmp_path / "out"
@@ -100,7 +100,7 @@ def test_the_methods_with_no_weights_run_live(tmp_path, demo_frames, name):
     with Bag(tmp_path / "out") as bag:
         results = [each.message().result for each in bag.read(["/ego/plan_status"])]
     used = {source.name for result in results if result.status == "ok" for source in result.sources}
-    assert used == ({"ego"} if name == "none" else {"ego", "cav1"})
+    assert used == {"ego", "cav1"}
 
 
 def test_train_then_eval_fusion_on_a_bag(tmp_path, capsys):

@@ -117,7 +117,7 @@ def test_f1_on_v2v4real_through_the_answer_command(tmp_path, capsys):
         )
     f1 = scores.precision_recall_f1(counts)[:, 2]
     print(f"F1 of Q1 to Q3 over {len(asked)} questions: {f1.round(1)}")
-    assert (f1 >= [90, 81, 81]).all()
+    assert (f1 >= [91, 83, 85]).all()
 
 
 def test_every_pcd_goes_through_detect(capsys):

@@ -40,4 +40,5 @@ def admm(case: Case) -> Coalition:
             power = powers.within_budget(power, z.clip(0, 1), case.p_total)
         dual += x - z
     members = np.sort(np.argsort(-x, kind="stable")[: case.k])
-    return case.coalition(members, case.feasible(power[members]))
+    # Rounding may admit a link whose share, and so whose power, had shrunk to nearly nothing.
+    return case.coalition(members, powers.gradient_descent(case, members))

@@ -74,8 +74,7 @@ def selection_table(cases: Sequence[Case]) -> Table:
 def power_table(cases: Sequence[Case]) -> Table:
     """Every row has the default solver's members."""
     fixed = [case.among(solve(case).members) for case in cases]
-    rows = {name: _solved(fixed, "closest", name) for name in powers.POWERS}
-    return rows | {"admm": _solved(fixed, "admm")}
+    return {name: _solved(fixed, "closest", name) for name in powers.POWERS}
 
 
 def by_size(cases: Sequence[Case]) -> tuple[Table, Table]:
