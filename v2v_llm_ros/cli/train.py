@@ -5,7 +5,7 @@ from tyro.conf import Positional
 
 from v2v_llm_ros.training.settings import FUSION_PARTS, TrainSettings
 
-Part = Literal["all", "detector", "adapter", "planner", "reader", "paper"]
+Part = Literal["all", "detector", "far_field", "adapter", "planner", "reader", "paper"]
 FusionPart = Literal["fusion", "none", "early", "attfuse", "v2xvit", "cobevt", "bev_planner"]
 
 

@@ -43,9 +43,13 @@ def cropped(moment: Moment, reach: tuple[float, float], vehicles_only: bool = Fa
         )
         return within & ((objects.classes == VEHICLE) | (not vehicles_only))
 
-    features = [
-        replace(f, detections=f.detections[counted(f.detections, f.pose)]) for f in moment.features
-    ]
+    def within(sent: Features) -> Features:
+        seen = sent.scene_map
+        seen = seen and replace(seen, peaks=seen.peaks[counted(seen.peaks, sent.pose)])
+        found = sent.detections[counted(sent.detections, sent.pose)]
+        return replace(sent, detections=found, scene_map=seen)
+
+    features = list(map(within, moment.features))
     labels = moment.labels[counted(moment.labels, np.eye(4))]
     return Moment(moment.stamp, features, labels, vehicles_only or moment.vehicles_only)
 

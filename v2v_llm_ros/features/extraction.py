@@ -1,10 +1,13 @@
 """A sweep to the features that its agent sends."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from v2v_llm_ros.features.record import Features, Role
 from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.perception.detector import Detector
+from v2v_llm_ros.perception.far_field import far_peaks
 from v2v_llm_ros.perception.presets import SHUFFLE, on_own_body
 
 ROOF = 1.2  # metres; a sensor mounted higher looks down on its own vehicle
@@ -51,8 +54,9 @@ def extract(
     """The features that `message` carries, and how many points went unused."""
     pose, points = upright(pose, points, role)
     seen = detector(points, with_maps=message == "paper")
+    scene_map = replace(seen.scene_map, peaks=seen.scene_map.peaks + far_peaks(points))
     shared = shared_points(points) if message == "cloud" else None
     features = Features(
-        name, stamp, pose, seen.detections, seen.scene_map, seen.head_maps, role, points=shared
+        name, stamp, pose, seen.detections, scene_map, seen.head_maps, role, points=shared
     )
     return features, seen.points_dropped

@@ -1,14 +1,11 @@
 """Keeps each sender's latest features and tracks, and decides which are fresh."""
 
-import numpy as np
-
 from v2v_llm_ros import limits
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.features.record import Features, Role
 from v2v_llm_ros.fusion import tracker
 from v2v_llm_ros.fusion.motion import Odometer
 from v2v_llm_ros.fusion.scene import Scene, Source, build_scene
-from v2v_llm_ros.geometry.boxes import Detections
 
 MAX_LEAD = 0.25  # seconds that a sender's clock may run ahead
 RESTART_SILENCE = 0.35  # after this long unheard, a name may pass to a new process
@@ -64,9 +61,7 @@ class Store:
         self._check(features, now)
         found, name = features.detections, features.sender
         if features.scene_map:
-            found = Detections.from_rows(
-                np.concatenate([found.rows(), features.scene_map.peaks.rows()])
-            )
+            found += features.scene_map.peaks
         known = self.sources.get(name)
         if known is None or features.stamp - known.features.stamp > self.max_age:
             known, self._odometers[name] = None, Odometer()

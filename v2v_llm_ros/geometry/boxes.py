@@ -36,6 +36,9 @@ class Detections:
     def __getitem__(self, index: np.ndarray | slice) -> Self:
         return type(self)(self.boxes[index], self.scores[index], self.classes[index])
 
+    def __add__(self, other: Self) -> Self:
+        return self.from_rows(np.concatenate([self.rows(), other.rows()]))
+
     def moved(self, pose: np.ndarray) -> Self:
         return replace(self, boxes=move_boxes(pose, self.boxes))
 

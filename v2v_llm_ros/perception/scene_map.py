@@ -12,7 +12,7 @@ BEARINGS = 360  # bearing k points k degrees anticlockwise from +x
 @dataclass(frozen=True)
 class SceneMap:
     free_range: np.ndarray  # (BEARINGS,) metres seen to be free; beyond lies hidden space
-    peaks: Detections  # candidates too weak to count as boxes
+    peaks: Detections  # candidates too weak to count as boxes, or beyond the detector's range
 
     def seen_beyond(self, points: np.ndarray) -> np.ndarray:
         """Metres of free space seen past each (..., 2) point; negative where it is hidden."""

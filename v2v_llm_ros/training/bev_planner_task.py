@@ -56,8 +56,8 @@ def examples(method: Method, frames: Iterable[Frame]) -> list[Example]:
 class BevObjective(nn.Module):
     def __init__(self, planner: bev_planner.BevPlanner) -> None:
         super().__init__()
-        self.planner = planner
+        self.network = planner
 
     def forward(self, batch: list[Tensor]) -> dict[str, Tensor]:
-        maps, motions, waypoints = (part.to(self.planner.query.device) for part in batch)
-        return {"waypoints": 2 * (self.planner(maps, motions) - waypoints).abs().mean()}
+        maps, motions, waypoints = (part.to(self.network.query.device) for part in batch)
+        return {"waypoints": 2 * (self.network(maps, motions) - waypoints).abs().mean()}

@@ -22,6 +22,7 @@ from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.evaluation.moments import Moment, perceive, perceive_clip
 from v2v_llm_ros.evaluation.questions import FRAMES_AHEAD
 from v2v_llm_ros.paper.model import PaperConfig, PaperModel, load_paper_model
+from v2v_llm_ros.perception import far_field
 from v2v_llm_ros.perception.detector import Detector
 from v2v_llm_ros.perception.network import load_network
 from v2v_llm_ros.reasoning.adapter import Adapter, AdapterConfig, load_adapter
@@ -34,17 +35,19 @@ from v2v_llm_ros.simulation.scenarios import random_world
 from v2v_llm_ros.training import bev_planner_task, driving_examples, scene_examples, sweeps
 from v2v_llm_ros.training.adapter_task import AdapterTask
 from v2v_llm_ros.training.detector_task import DetectorTask, untrained
+from v2v_llm_ros.training.far_field_task import FarObjective, simulated_clusters
 from v2v_llm_ros.training.fusion_examples import recorded_meetings, simulated_meetings
 from v2v_llm_ros.training.fusion_task import FusionTask
 from v2v_llm_ros.training.loop import Task, train
 from v2v_llm_ros.training.paper_task import PaperTask
-from v2v_llm_ros.training.planner_task import Objective, PlannerTask, stacked
+from v2v_llm_ros.training.planner_task import Objective
 from v2v_llm_ros.training.reader_task import ReaderTask
+from v2v_llm_ros.training.rows_task import RowsTask, stacked
 from v2v_llm_ros.training.settings import FUSION_PARTS, TrainSettings
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-ADAPTER_CLIPS, PLANNER_CLIPS, BEV_CLIPS = 600, 600, 300
+ADAPTER_CLIPS, PLANNER_CLIPS, BEV_CLIPS, FAR_WORLDS = 600, 600, 300, 400
 PAPER_CLIPS, PAPER_SECONDS = 120, 6.0
 DETECTED_SHARE = 4  # one simulated clip in this many is seen by the real detector
 HELD_OUT_SHARE = 6  # likewise, for validation
@@ -127,6 +130,17 @@ def detector_task(settings: TrainSettings) -> Task:
     )
 
 
+def far_field_task(settings: TrainSettings) -> Task:
+    if settings.data or settings.start_from != "scratch":
+        raise InputError("the far field is trained only from scratch, on the simulator")
+    parts = [
+        _generate(simulated_clusters, seeds, settings, "simulating")
+        for seeds in _seeds(settings, FAR_WORLDS)
+    ]
+    torch.manual_seed(settings.seed)
+    return RowsTask(far_field.KIND, FarObjective(), *map(stacked, parts))
+
+
 def _simulated_moments(weights: Path | None, seed: int) -> list[Moment]:
     detector = _detector(weights) if seed % DETECTED_SHARE == 0 else None
     return scene_examples.roughened(scene_examples.simulated_clip(seed, detector), Random(seed))
@@ -156,6 +170,12 @@ def adapter_task(settings: TrainSettings) -> Task:
     return AdapterTask(adapter, [example for clip in pool for example in clip], held_out)
 
 
+def _drives(clips: list[list[driving_examples.Example]]) -> list[torch.Tensor]:
+    if not any(clips):
+        raise InputError("a planner needs clips with poses, each over five seconds long")
+    return stacked(clips)
+
+
 def _simulated_driving(seed: int) -> list[driving_examples.Example]:
     return list(driving_examples.simulated_driving(seed))
 
@@ -173,7 +193,7 @@ def planner_task(settings: TrainSettings) -> Task:
         ]
     planner = _start(settings, load_planner, Planner)
     planner.trust = 1.0 if settings.data else SIMULATED_TRUST
-    return PlannerTask("planner", Objective(planner), *map(stacked, parts))
+    return RowsTask("planner", Objective(planner), *map(_drives, parts))
 
 
 def fusion_task(method: str, settings: TrainSettings) -> Task:
@@ -207,10 +227,10 @@ def bev_task(settings: TrainSettings) -> Task:
             _generate(partial(_simulated_bev, settings.out), seeds, settings, "simulating")
             for seeds in _seeds(settings, BEV_CLIPS)
         ]
-    training, held_out = map(stacked, parts)
+    training, held_out = map(_drives, parts)
     torch.manual_seed(settings.seed)
     objective = bev_planner_task.BevObjective(bev_planner.BevPlanner(training[0].shape[1:]))
-    return PlannerTask(bev_planner.KIND, objective, training, held_out)
+    return RowsTask(bev_planner.KIND, objective, training, held_out)
 
 
 def reader_task(settings: TrainSettings) -> Task:
@@ -250,6 +270,7 @@ TASKS: dict[str, Callable[[TrainSettings], Task]] = {
     bev_planner.KIND: bev_task,
     "paper": paper_task,
     "detector": detector_task,
+    far_field.KIND: far_field_task,
     "adapter": adapter_task,
     "planner": planner_task,
     "reader": reader_task,

@@ -25,6 +25,7 @@ FUSION_PARTS = ("none", "early", "attfuse", "v2xvit", "cobevt", "bev_planner")
 # The shipped weights' schedules.
 SCHEDULES = {
     "detector": Schedule(12000, 18, 5e-3, 2000, bfloat16=True),
+    "far_field": Schedule(6000, 512, 5e-3, 1000),
     "adapter": Schedule(1500, 12, 1.5e-3, 250),
     "reader": Schedule(1400, 24, 1.5e-3, 200, bfloat16=True),
     "planner": Schedule(20000, 256, 2e-3, 2000),
@@ -59,7 +60,7 @@ class TrainSettings:
     earlier_frames: int = 0
     """Earlier frames in the paper model's prompt: 0 or 1."""
     clips: int | None = None
-    """Simulated clips to generate for the adapter, the planner or the paper model."""
+    """Simulated clips to generate, for the parts that do not draw new ones at each step."""
     steps: int | None = None
     """Optimiser steps."""
     batch: int | None = None
