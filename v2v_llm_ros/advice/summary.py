@@ -9,6 +9,7 @@ from v2v_llm_ros.fusion.viewpoint import Objects, Viewpoint
 from v2v_llm_ros.geometry.boxes import PEDESTRIAN, along_and_across, unit_vectors
 from v2v_llm_ros.planning import paths
 from v2v_llm_ros.planning.conflicts import occupancy, predicted
+from v2v_llm_ros.planning.curve import Curve
 from v2v_llm_ros.planning.pilot import Intent, brief_from
 from v2v_llm_ros.reasoning.queries import DIRECTIONS
 
@@ -39,7 +40,7 @@ def directions_of(places: np.ndarray) -> np.ndarray:
     return (places @ unit_vectors(np.radians([*DIRECTIONS.values()])).T).argmax(axis=1)
 
 
-def _forecast(path: paths.Curve, objects: Objects, slowing: float) -> np.ndarray:
+def _forecast(path: Curve, objects: Objects, slowing: float) -> np.ndarray:
     """(N, 1 + TIMES, 2) centres. A vehicle that runs about along the path keeps its lane."""
     times, (station, offset, heading) = np.append(0, TIMES), path.locate(objects.boxes[:, :2])
     along, across = along_and_across(objects.velocities, heading)
@@ -53,7 +54,7 @@ def _forecast(path: paths.Curve, objects: Objects, slowing: float) -> np.ndarray
     )
 
 
-def _contacts(path: paths.Curve, motion: Motion, objects: Objects) -> np.ndarray:
+def _contacts(path: Curve, motion: Motion, objects: Objects) -> np.ndarray:
     centres = _forecast(path, objects, max(-motion.acceleration, 0))
     speed = paths.present_speed(motion)
     taken = occupancy(path, objects.boxes, centres)

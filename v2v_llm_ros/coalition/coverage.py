@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from v2v_llm_ros.coalition.beacon import Beacon
-from v2v_llm_ros.planning.paths import Curve
+from v2v_llm_ros.planning.curve import Curve
 
 CELL, HALF_WIDTH = 3.0, 18.0  # metres
 NEAR_PATH = 9.0  # metres from it at which a cell counts half

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from v2v_llm_ros.fusion.pairing import pair_up
 from v2v_llm_ros.fusion.scene import OWN_BOX
-from v2v_llm_ros.fusion.tracker import pair_up
 from v2v_llm_ros.geometry.boxes import iou
 
 RIGHT_WITHIN = 4.0  # metres
@@ -18,7 +18,7 @@ def hits(given: np.ndarray, truth: np.ndarray) -> tuple[int, int, int]:
     if len(given) and len(truth):
         apart = np.linalg.norm(given[:, None] - truth, axis=-1)
         rows, columns = np.indices(apart.shape).reshape(2, -1)
-        right = len(pair_up(rows, columns, apart.ravel(), RIGHT_WITHIN)[0])
+        right = int((pair_up(len(given), rows, columns, apart.ravel(), RIGHT_WITHIN) >= 0).sum())
     return right, len(given), len(truth)
 
 

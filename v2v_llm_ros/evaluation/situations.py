@@ -18,7 +18,7 @@ from v2v_llm_ros.evaluation.scores import touched_by_car
 from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.geometry.boxes import Labels, depth_inside, move_boxes
 from v2v_llm_ros.perception.detector import Detector
-from v2v_llm_ros.planning.paths import Curve
+from v2v_llm_ros.planning.curve import Curve
 from v2v_llm_ros.reasoning.queries import DIRECTIONS
 from v2v_llm_ros.reasoning.regions import OWN_RADIUS, Corridor
 from v2v_llm_ros.reasoning.routes import Route

@@ -37,7 +37,7 @@ class Features:
             raise InputError(f"box values must be finite and within ±{limits.MAX_COORDINATE:g}")
         if (rows[:, 3:6] <= 0).any() or (np.abs(rows[:, 7] - 0.5) > 0.5).any():
             raise InputError("a box needs positive sizes and a score from 0 to 1")
-        if not np.isin(rows[:, 8], range(len(CLASSES))).all():
+        if not set(rows[:, 8].tolist()) <= set(range(len(CLASSES))):
             raise InputError("a box has an unknown class")
         if self.pose is not None and not (np.abs(self.pose) <= limits.MAX_MAP_COORDINATE).all():
             raise InputError(f"a pose must be finite and within {limits.MAX_MAP_COORDINATE:g} m")

@@ -28,12 +28,13 @@ def estimate_motion(history: np.ndarray) -> Motion:
     """From (N ≥ 2, 4) rows of time, x, y and unwrapped yaw, oldest first."""
     times = history[:, 0] - history[-1, 0]
     window = min(WINDOW, -times[0])
-    ends = -np.minimum([0, WINDOW, EARLIER], -times[0] - window)
-    moments = np.concatenate([ends, ends - window])
-    x, y, yaw = (np.interp(moments, times, column) for column in history[:, 1:].T)
-    dx, dy, turns = ((values[:3] - values[3:]) / window for values in (x, y, yaw))
-    speeds, spans = np.hypot(dx, dy), np.maximum(-ends, WINDOW)
-    course = float(poses.wrap(math.atan2(dy[0], dx[0]) + turns[0] * window / 2 - yaw[0]))
+    ends = [-min(ago, -times[0] - window) for ago in (0, WINDOW, EARLIER)]
+    moments = np.array([*ends, *(end - window for end in ends)])
+    states = np.array([np.interp(moments, times, history[:, column]) for column in (1, 2, 3)])
+    dx, dy, turns = (states[:, :3] - states[:, 3:]) / window
+    speeds, spans = np.hypot(dx, dy), [max(-end, WINDOW) for end in ends]
+    direction = math.atan2(dy[0], dx[0]) + turns[0] * window / 2
+    course = math.remainder(direction - history[-1, 3], math.tau)
     if speeds[0] < 1.0:  # at a crawl, the direction of travel is mostly noise
         speeds, course = speeds * max(math.cos(course), 0), 0.0
     return Motion(
@@ -56,7 +57,7 @@ class Odometer:
             before, last_x, last_y, last_yaw = self._history[-1]
             if stamp - before < MIN_STEP:
                 return self._motion()
-            yaw = last_yaw + float(poses.wrap(yaw - last_yaw))
+            yaw = last_yaw + math.remainder(yaw - last_yaw, math.tau)
             if math.hypot(x - last_x, y - last_y) > MAX_SPEED * (stamp - before) + JITTER:
                 self._history.clear()
         self._history.append((stamp, x, y, yaw))
@@ -72,5 +73,5 @@ def advanced(pose: np.ndarray, motion: Motion | None, seconds: float) -> np.ndar
         return pose
     turn, distance = motion.turn_rate * seconds, motion.speed * seconds
     direction = motion.course + turn / 2
-    step = [distance * math.cos(direction), distance * math.sin(direction), 0, 0, 0, turn]
-    return pose @ poses.from_euler(step)
+    x, y = distance * math.cos(direction), distance * math.sin(direction)
+    return pose @ poses.from_heading(x, y, 0, turn)

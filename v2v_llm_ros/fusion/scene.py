@@ -1,17 +1,19 @@
 """Aligns every sender's tracks in time and space, and merges them into one list of objects."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from v2v_llm_ros.features.record import Features, Role
 from v2v_llm_ros.fusion import tracker
+from v2v_llm_ros.fusion.association import Association
 from v2v_llm_ros.fusion.motion import Motion, advanced
 from v2v_llm_ros.geometry import poses
-from v2v_llm_ros.geometry.boxes import PEDESTRIAN, VEHICLE, Detections, unit_vectors
+from v2v_llm_ros.geometry.boxes import VEHICLE, Detections
 
 OWN_BOX = (0.0, 0.0, -1.0, 4.6, 1.9, 1.6, 0.0)  # a connected vehicle, in its own frame
-TRUSTED_SCORE = 0.45  # detections above this line the senders' poses up
+_OWN_TRACK = tracker.new_tracks(Detections.from_rows(np.array([*OWN_BOX, 0, VEHICLE])))
 
 
 @dataclass(frozen=True)
@@ -77,61 +79,20 @@ class Scene:
         return [agent.name for agent in self.agents].index(name)
 
 
-def _neighbours(tracks: np.ndarray, merged: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of one class that could be one object, even after a correction."""
-    centre = tracks[:1, :2].sum(axis=0)  # keeps single precision enough in a large map
-    mine, theirs = (
-        (rows[:, :2] - centre).T.astype(np.float32, order="C") for rows in (tracks, merged)
-    )
-    reach = (3 + np.maximum(merged[:, 3], 5) / 2).astype(np.float32)
-    pairs = np.flatnonzero(
-        (np.abs(mine[0, :, None] - theirs[0]) < reach)
-        & (np.abs(mine[1, :, None] - theirs[1]) < reach)
-    )
-    rows, columns = np.divmod(pairs, max(len(merged), 1))
-    alike = tracks[rows, tracker.CLASS] == merged[columns, tracker.CLASS]
-    return rows[alike], columns[alike]
-
-
-def _associate(
-    tracks: np.ndarray, merged: np.ndarray, rows: np.ndarray, columns: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    mine, theirs = tracks[rows, :9], merged[columns, :9]
-    walking, (dx, dy) = theirs[:, tracker.CLASS] == PEDESTRIAN, (mine[:, :2] - theirs[:, :2]).T
-    cos, sin = np.cos(theirs[:, 6]), np.sin(theirs[:, 6])
-    along = (dx * cos + dy * sin) / np.where(
-        walking, 1.4, 1.0 + np.maximum(mine[:, 3], theirs[:, 3]) / 2
-    )
-    across = (dy * cos - dx * sin) / np.where(walking, 1.4, 1.9)
-    return tracker.pair_up(rows, columns, along**2 + across**2, 1.0)
-
-
-def _correction(
-    tracks: np.ndarray, merged: np.ndarray, rows: np.ndarray, columns: np.ndarray
-) -> np.ndarray:
-    """The shift that lines a sender's surest objects up with those already merged."""
-    sure = np.minimum(tracks[rows, tracker.SCORE], merged[columns, tracker.SCORE]) > TRUSTED_SCORE
-    mine, theirs = _associate(tracks, merged, rows[sure], columns[sure])
-    if len(mine) < 2:
-        return np.zeros(2)
-    shifts, count = np.sort(merged[theirs, :2] - tracks[mine, :2], axis=0), len(mine)
-    return (shifts[count // 2] + shifts[(count - 1) // 2]) / 2 * count / (count + 0.5)
-
-
 def _shifted(pose: np.ndarray | None, correction: np.ndarray) -> np.ndarray | None:
     if pose is None:
         return None
-    pose = pose.copy()
+    pose = pose.astype(float)
     pose[:2, 3] += correction
     return pose
 
 
 def _own_track(pose: np.ndarray, motion: Motion | None) -> np.ndarray:
-    own = tracker.new_tracks(Detections.from_rows(np.array([*OWN_BOX, 0, VEHICLE])).moved(pose))
+    own, heading = _OWN_TRACK.copy(), poses.heading(pose)
+    own[0, :3], own[0, tracker.YAW] = poses.move_points(pose, own[0, :3]), heading
     if motion:
-        own[0, tracker.VELOCITY] = motion.speed * unit_vectors(
-            np.array(poses.heading(pose) + motion.course)
-        )
+        course = heading + motion.course
+        own[0, tracker.VELOCITY] = motion.speed * math.cos(course), motion.speed * math.sin(course)
     return own
 
 
@@ -173,22 +134,17 @@ def build_scene(sources: list[Source]) -> Scene:
     merged = np.concatenate([np.empty((0, tracker.COLUMNS)), *own.values()])
     bodies, agents = {index: row for row, index in enumerate(own)}, []
     for index, source in enumerate(sources):
-        tracks = source.tracks.copy()
-        tracks[:, tracker.VELOCITY] = tracker.steady_velocity(tracks)
-        tracks[:, tracker.XY] += tracks[:, tracker.VELOCITY] * (stamp - source.features.stamp)
-        body, (rows, columns) = bodies.get(index), _neighbours(tracks, merged)
-        others = columns != body  # a vehicle cannot see itself
-        pairs = rows[others], columns[others]
-        correction = _correction(tracks, merged, *pairs)
+        tracks, body = source.tracks.copy(), bodies.get(index)
+        tracker.coast(tracks, stamp - source.features.stamp)
+        association = Association(tracks, merged, body)
+        correction = association.correction()
         tracks[:, tracker.XY] += correction
         if body is not None:
             own[index][0, tracker.XY] += correction
             merged[body] = own[index][0]
-        mine, theirs = _associate(tracks, merged, *pairs)
-        objects = np.full(len(tracks), -1)
-        objects[mine] = theirs
-        unmatched = objects < 0
-        objects[unmatched] = len(merged) + np.arange(unmatched.sum())
+        objects = association.objects()
+        unmatched = np.flatnonzero(objects < 0)
+        objects[unmatched] = range(len(merged), len(merged) + len(unmatched))
         merged = np.concatenate([merged, tracks[unmatched]])
         placed = _shifted(present[index], correction), _shifted(sweep_poses[index], correction)
         agents.append(Agent(source, *placed, correction, tracks, objects, body))

@@ -1,9 +1,12 @@
 """Tracks one sender's boxes. Each sender has its own tracks, so none can spoil another's."""
 
-import numpy as np
-from scipy.optimize import linear_sum_assignment
+import math
 
-from v2v_llm_ros.geometry.boxes import PEDESTRIAN, Detections, to_box_frames
+import numpy as np
+
+from v2v_llm_ros.compiled import Flags, Indices, Table, Vector, compiled
+from v2v_llm_ros.fusion.pairing import pair_up
+from v2v_llm_ros.geometry.boxes import PEDESTRIAN, Detections
 
 COAST = 0.55  # seconds that a track outlives its last detection
 MEMORY = 0.6  # seconds; the time constant of a track's mean score and hit rate
@@ -11,115 +14,128 @@ GATE = 14.0  # about the square of the standard deviations within which a box ma
 NEW_SPEED_SPREAD = (12.0, 2.5)  # m/s, by class
 ACCELERATION_SPREAD = (5.0, 2.5)  # m/s², by class
 
-# A track is one row. The variances are those of a Kalman filter shared by x and y.
-BOX, XY, CLASS = slice(0, 7), slice(0, 2), 8
+# A track is one row, which starts as a detection's does. The variances are those of a Kalman
+# filter shared by x and y.
+BOX, XY, LENGTH, WIDTH, YAW, CLASS = slice(0, 7), slice(0, 2), 3, 4, 6, 8
 SCORE, MEAN_SCORE, HIT_RATE, AGE, UNSEEN, BEST_SCORE = 7, 9, 10, 11, 12, 13
-FILTERED, VELOCITY = slice(14, 16), slice(16, 18)
+FILTERED_X, VELOCITY_X, VELOCITY = 14, 16, slice(16, 18)  # y follows x
 PLACE_VARIANCE, COVARIANCE, SPEED_VARIANCE, COLUMNS = 18, 19, 20, 21
 
 
-def pair_up(
-    rows: np.ndarray, columns: np.ndarray, costs: np.ndarray, limit: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The cheapest one-to-one choice among candidate pairs that each cost under `limit`."""
-    allowed = costs < limit
-    rows, columns, costs = rows[allowed], columns[allowed], costs[allowed]
-    # Most pairs have no rival, and need no assignment.
-    rivalled = (np.bincount(rows)[rows] > 1) | (np.bincount(columns)[columns] > 1)
-    if not rivalled.any():
-        return rows, columns
-    row_names, column_names = np.unique(rows[rivalled]), np.unique(columns[rivalled])
-    table = np.full((len(row_names), len(column_names)), limit)
-    table[row_names.searchsorted(rows[rivalled]), column_names.searchsorted(columns[rivalled])] = (
-        costs[rivalled]
-    )
-    i, j = linear_sum_assignment(table)
-    good = table[i, j] < limit
-    return np.append(rows[~rivalled], row_names[i[good]]), np.append(
-        columns[~rivalled], column_names[j[good]]
-    )
+@compiled
+def _measurement_variance(box: Vector) -> float:
+    if box[CLASS] == PEDESTRIAN:
+        return 0.15**2
+    return ((0.12 + 0.5 * (1 - box[SCORE]) ** 2) * max(box[LENGTH] / 5, 1)) ** 2
+
+
+@compiled
+def _started(found: Table) -> Table:
+    tracks = np.zeros((len(found), COLUMNS))
+    for index in range(len(found)):
+        track, box = tracks[index], found[index]
+        for column in range(len(box)):
+            track[column] = box[column]
+        track[FILTERED_X], track[FILTERED_X + 1] = box[0], box[1]
+        track[MEAN_SCORE] = track[BEST_SCORE] = box[SCORE]
+        track[HIT_RATE], track[PLACE_VARIANCE] = 1, _measurement_variance(box)
+        track[SPEED_VARIANCE] = NEW_SPEED_SPREAD[int(box[CLASS])] ** 2
+    return tracks
+
+
+@compiled
+def _predict(tracks: Table, step: float) -> None:
+    for track in tracks:
+        noise = ACCELERATION_SPREAD[int(track[CLASS])] ** 2 * 0.1
+        for axis in range(2):
+            track[FILTERED_X + axis] += track[VELOCITY_X + axis] * step
+            track[axis] = track[FILTERED_X + axis]
+        track[PLACE_VARIANCE] += step * (2 * track[COVARIANCE] + step * track[SPEED_VARIANCE])
+        track[COVARIANCE] += step * track[SPEED_VARIANCE] + noise * step**2 / 2
+        track[SPEED_VARIANCE] += noise * step
+        track[AGE], track[UNSEEN], track[SCORE] = track[AGE] + step, track[UNSEEN] + step, 0
+
+
+@compiled
+def _candidates(tracks: Table, found: Table) -> tuple[Indices, Indices, Vector, Flags]:
+    """Boxes, tracks that they might join, and the costs; and which tracks have a box on them."""
+    most, count = len(tracks) * len(found), 0
+    rows, columns, costs = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(most)
+    covered = np.zeros(len(tracks), np.bool_)
+    for column in range(len(tracks)):
+        track = tracks[column]
+        cos, sin, walking = math.cos(track[YAW]), math.sin(track[YAW]), track[CLASS] == PEDESTRIAN
+        along_variance = track[PLACE_VARIANCE] + (0.1 if walking else 0.03 * track[LENGTH] ** 2)
+        # A vehicle moves along its length far more than across it.
+        across_variance = along_variance if walking else 0.3 + track[PLACE_VARIANCE] / 8
+        for row in range(len(found)):
+            dx, dy = found[row, 0] - track[0], found[row, 1] - track[1]
+            along, across = dx * cos + dy * sin, dy * cos - dx * sin
+            if along**2 >= GATE * along_variance:
+                continue
+            covered[column] |= abs(along) < track[LENGTH] / 2 and abs(across) < track[WIDTH] / 2
+            cost = along**2 / along_variance + across**2 / across_variance
+            if cost < GATE and found[row, CLASS] == track[CLASS]:
+                rows[count], columns[count] = row, column
+                costs[count] = cost + math.log1p(along_variance) + 2 * (1 - found[row, SCORE])
+                count += 1
+    return rows[:count], columns[:count], costs[:count], covered
+
+
+@compiled
+def _correct(tracks: Table, found: Table, owners: Indices) -> None:
+    for row in range(len(found)):
+        if owners[row] < 0:
+            continue
+        track, box = tracks[owners[row]], found[row]
+        total = track[PLACE_VARIANCE] + _measurement_variance(box)
+        gain, speed_gain = track[PLACE_VARIANCE] / total, track[COVARIANCE] / total
+        for axis in range(2):
+            surprise = box[axis] - track[FILTERED_X + axis]
+            track[FILTERED_X + axis] += gain * surprise
+            track[VELOCITY_X + axis] += speed_gain * surprise
+        track[SPEED_VARIANCE] -= speed_gain * track[COVARIANCE]
+        track[PLACE_VARIANCE] *= 1 - gain
+        track[COVARIANCE] *= 1 - gain
+        for column in range(CLASS):
+            track[column] = box[column]
+        track[UNSEEN], track[BEST_SCORE] = 0, max(track[BEST_SCORE], box[SCORE])
+
+
+@compiled
+def _remember(tracks: Table, covered: Flags, step: float) -> Flags:
+    """Updates each track's record, and says whether it lives on."""
+    alive, fading = np.zeros(len(tracks), np.bool_), 1 - math.exp(-step / MEMORY)
+    for index in range(len(tracks)):
+        track = tracks[index]
+        share, seen = max(step / (track[AGE] + step), fading), track[UNSEEN] == 0
+        track[MEAN_SCORE] += share * (track[SCORE] - track[MEAN_SCORE])
+        track[HIT_RATE] += share * (seen - track[HIT_RATE])
+        coasting = track[UNSEEN] < COAST and track[AGE] > track[UNSEEN] + 1e-6
+        # A lost track that now lies on a fresh detection is that object's leftover.
+        alive[index] = seen or (coasting and not covered[index])
+    return alive
 
 
 def new_tracks(found: Detections) -> np.ndarray:
-    tracks = np.zeros((len(found), COLUMNS))
-    tracks[:, :9], tracks[:, FILTERED] = found.rows(), found.boxes[:, :2]
-    tracks[:, MEAN_SCORE] = tracks[:, BEST_SCORE] = found.scores
-    tracks[:, HIT_RATE] = 1
-    tracks[:, PLACE_VARIANCE] = _measurement_variance(found)
-    tracks[:, SPEED_VARIANCE] = np.take(NEW_SPEED_SPREAD, found.classes) ** 2
-    return tracks
-
-
-def _measurement_variance(found: Detections) -> np.ndarray:
-    spread = (0.12 + 0.5 * (1 - found.scores) ** 2) * np.maximum(found.boxes[:, 3] / 5, 1)
-    return np.where(found.classes == PEDESTRIAN, 0.15, spread) ** 2
-
-
-def _predict(tracks: np.ndarray, step: float) -> None:
-    noise = np.take(ACCELERATION_SPREAD, tracks[:, CLASS].astype(int)) ** 2 * 0.1
-    tracks[:, FILTERED] += tracks[:, VELOCITY] * step
-    tracks[:, XY] = tracks[:, FILTERED]
-    tracks[:, PLACE_VARIANCE] += step * (
-        2 * tracks[:, COVARIANCE] + step * tracks[:, SPEED_VARIANCE]
-    )
-    tracks[:, COVARIANCE] += step * tracks[:, SPEED_VARIANCE] + noise * step**2 / 2
-    tracks[:, SPEED_VARIANCE] += noise * step
-    tracks[:, AGE : UNSEEN + 1] += step
-    tracks[:, SCORE] = 0
-
-
-def _correct(tracks: np.ndarray, found: Detections) -> np.ndarray:
-    total = tracks[:, PLACE_VARIANCE] + _measurement_variance(found)
-    gain, speed_gain = tracks[:, PLACE_VARIANCE] / total, tracks[:, COVARIANCE] / total
-    surprise = found.boxes[:, :2] - tracks[:, FILTERED]
-    tracks[:, FILTERED] += gain[:, None] * surprise
-    tracks[:, VELOCITY] += speed_gain[:, None] * surprise
-    tracks[:, SPEED_VARIANCE] -= speed_gain * tracks[:, COVARIANCE]
-    tracks[:, PLACE_VARIANCE : COVARIANCE + 1] *= 1 - gain[:, None]
-    tracks[:, BOX], tracks[:, SCORE], tracks[:, UNSEEN] = found.boxes, found.scores, 0
-    tracks[:, BEST_SCORE] = np.maximum(tracks[:, BEST_SCORE], found.scores)
-    return tracks
+    return _started(found.rows())
 
 
 def track(tracks: np.ndarray, found: Detections, step: float) -> np.ndarray:
     """The tracks `step` seconds on, updated with `found`."""
-    tracks = tracks.copy()
+    tracks, boxes = tracks.copy(), found.rows()
     _predict(tracks, step)
-    walking = tracks[:, CLASS] == PEDESTRIAN
-    along_variance = tracks[:, PLACE_VARIANCE] + np.where(walking, 0.1, 0.03 * tracks[:, 3] ** 2)
-    # A vehicle moves along its length far more than across it.
-    across_variance = np.where(walking, along_variance, 0.3 + tracks[:, PLACE_VARIANCE] / 8)
-    along, across = to_box_frames(found.boxes, tracks[:, BOX])
-    rows, near = np.nonzero(along**2 < GATE * along_variance)
-    along, across = along[rows, near], across[rows, near]
-    cost = (
-        along**2 / along_variance[near]
-        + across**2 / across_variance[near]
-        + np.log1p(along_variance[near])
-    )
-    cost += 2 * (1 - found.scores[rows]) + GATE * (found.classes[rows] != tracks[near, CLASS])
-    matched, owners = pair_up(rows, near, cost, GATE)
-    tracks[owners] = _correct(tracks[owners], found[matched])
-    share = np.maximum(step / (tracks[:, AGE] + step), 1 - np.exp(-step / MEMORY))
-    tracks[:, MEAN_SCORE] += share * (tracks[:, SCORE] - tracks[:, MEAN_SCORE])
-    tracks[:, HIT_RATE] += share * ((tracks[:, UNSEEN] == 0) - tracks[:, HIT_RATE])
-    # A lost track that now lies on a fresh detection is that object's leftover.
-    covered = np.zeros(len(tracks), bool)
-    covered[
-        near[(np.abs(along) < tracks[near, 3] / 2) & (np.abs(across) < tracks[near, 4] / 2)]
-    ] = True
-    alive = (tracks[:, UNSEEN] == 0) | (
-        (tracks[:, UNSEEN] < COAST) & (tracks[:, AGE] > tracks[:, UNSEEN] + 1e-6) & ~covered
-    )
-    fresh = np.ones(len(found), bool)
-    fresh[matched] = False
-    return np.concatenate([tracks[alive], new_tracks(found[fresh])])
+    rows, columns, costs, covered = _candidates(tracks, boxes)
+    owners = pair_up(len(boxes), rows, columns, costs, GATE)
+    _correct(tracks, boxes, owners)
+    return np.concatenate([tracks[_remember(tracks, covered, step)], _started(boxes[owners < 0])])
 
 
-def steady_velocity(tracks: np.ndarray) -> np.ndarray:
-    """(N, 2) velocities, drawn towards zero while they are within their own uncertainty."""
-    squared = (tracks[:, VELOCITY] ** 2).sum(axis=1)
-    return (
-        tracks[:, VELOCITY]
-        * (squared / (squared + 0.3 * tracks[:, SPEED_VARIANCE] + 1e-9))[:, None]
-    )
+@compiled
+def coast(tracks: Table, seconds: float) -> None:
+    """Moves tracks on. A velocity is drawn towards zero while it is within its own uncertainty."""
+    for track in tracks:
+        squared = track[VELOCITY_X] ** 2 + track[VELOCITY_X + 1] ** 2
+        for axis in range(2):
+            track[VELOCITY_X + axis] *= squared / (squared + 0.3 * track[SPEED_VARIANCE] + 1e-9)
+            track[axis] += track[VELOCITY_X + axis] * seconds

@@ -1,6 +1,7 @@
 """A scene as one agent has it: in that agent's frame, with what it sees itself put first."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -37,25 +38,29 @@ class Viewpoint:
         self.from_scene = poses.inverse(self.pose)
         tracks, objects = self.agent.tracks, self.agent.objects
         trusted = tracks[:, tracker.SCORE] >= OWN_TRUST
-        boxes, velocities, real = scene.boxes.copy(), scene.velocities.copy(), real.copy()
-        boxes[objects[trusted]] = tracks[trusted, tracker.BOX]
-        settled = trusted & (tracks[:, tracker.AGE] > 0.35)
+        tracks, objects = tracks[trusted], objects[trusted]
+        boxes, velocities, real = scene.boxes.copy(), scene.velocities.copy(), real.astype(float)
+        boxes[objects] = tracks[:, tracker.BOX]
+        settled = tracks[:, tracker.AGE] > 0.35
         velocities[objects[settled]] = tracks[settled, tracker.VELOCITY]
-        real[objects[trusted]] = np.maximum(real[objects[trusted]], OWN_FLOOR)
+        real[objects] = np.maximum(real[objects], OWN_FLOOR)
         real[scene.connected] = 1.0
         boxes = move_boxes(self.from_scene, boxes)
         self.objects = Objects(boxes, velocities @ self.from_scene[:2, :2].T, scene.classes, real)
-        detected = tracks[:, tracker.SCORE] >= BOX_SCORE
-        self.own_boxes = move_boxes(self.from_scene, tracks[detected, tracker.BOX])
-        self.own_objects = objects[detected]
         # The asker itself, and any other sender's stray box of it.
         self.is_asker = np.zeros(len(boxes), bool)
         if self.agent.body is not None:
-            self.is_asker = (scene.classes == VEHICLE) & (np.abs(boxes[:, :2]) < (2.5, 1.3)).all(
-                axis=1
-            )
+            inside = (np.abs(boxes[:, 0]) < 2.5) & (np.abs(boxes[:, 1]) < 1.3)
+            self.is_asker = inside & (scene.classes == VEHICLE)
             self.is_asker[self.agent.body] = True
-            self.is_asker[objects[trusted]] = False
+            self.is_asker[objects] = False
+
+    @cached_property
+    def detected(self) -> tuple[np.ndarray, np.ndarray]:
+        """The objects that the asker detects now, and its own boxes of them."""
+        tracks = self.agent.tracks
+        sure = tracks[:, tracker.SCORE] >= BOX_SCORE
+        return self.agent.objects[sure], move_boxes(self.from_scene, tracks[sure, tracker.BOX])
 
     def seen_by(self, index: int) -> list[str]:
         agents = zip(self.scene.agents, self.scene.mean_scores[index], strict=True)

@@ -28,7 +28,9 @@ class Detections:
         return cls(rows[:, :7], rows[:, 7], rows[:, 8].astype(int))
 
     def rows(self) -> np.ndarray:
-        return np.column_stack([self.boxes, self.scores, self.classes])
+        rows = np.empty((len(self), 9))
+        rows[:, :7], rows[:, 7], rows[:, 8] = self.boxes, self.scores, self.classes
+        return rows
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -37,7 +39,8 @@ class Detections:
         return type(self)(self.boxes[index], self.scores[index], self.classes[index])
 
     def __add__(self, other: Self) -> Self:
-        return self.from_rows(np.concatenate([self.rows(), other.rows()]))
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return type(self)(*map(np.concatenate, pairs))
 
     def moved(self, pose: np.ndarray) -> Self:
         return replace(self, boxes=move_boxes(pose, self.boxes))

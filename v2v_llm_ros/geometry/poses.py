@@ -1,5 +1,7 @@
 """Rigid transforms as 4x4 float64 matrices."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
@@ -33,6 +35,12 @@ def from_euler(values: ArrayLike) -> np.ndarray:
     return _matrix(values[:3], Rotation.from_euler("xyz", values[3:]))
 
 
+def from_heading(x: float, y: float, z: float, yaw: float) -> np.ndarray:
+    """A level pose."""
+    cos, sin = math.cos(yaw), math.sin(yaw)
+    return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, z], [0, 0, 0, 1]])
+
+
 def inverse(pose: np.ndarray) -> np.ndarray:
     return np.linalg.inv(pose)
 
@@ -45,12 +53,12 @@ def between(source: np.ndarray | None, target: np.ndarray | None) -> np.ndarray:
 
 
 def heading(pose: np.ndarray) -> float:
-    return float(np.arctan2(pose[1, 0], pose[0, 0]))
+    return math.atan2(pose[1, 0], pose[0, 0])
 
 
 def levelled(pose: np.ndarray) -> np.ndarray:
     """The same place and heading, without roll or pitch."""
-    return from_euler([*pose[:3, 3], 0.0, 0.0, heading(pose)])
+    return from_heading(*pose[:3, 3], heading(pose))
 
 
 def interpolate(start: np.ndarray, end: np.ndarray, fraction: float) -> np.ndarray:

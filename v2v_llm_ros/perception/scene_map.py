@@ -17,5 +17,5 @@ class SceneMap:
     def seen_beyond(self, points: np.ndarray) -> np.ndarray:
         """Metres of free space seen past each (..., 2) point; negative where it is hidden."""
         x, y = points[..., 0], points[..., 1]
-        bearing = np.rint(np.arctan2(y, x) * BEARINGS / (2 * np.pi)).astype(int) % BEARINGS
-        return self.free_range[bearing] - np.hypot(x, y)
+        bearing = np.rint(np.arctan2(y, x) * (BEARINGS / (2 * np.pi))).astype(int)
+        return self.free_range[bearing] - np.sqrt(x * x + y * y)  # negative bearings wrap round

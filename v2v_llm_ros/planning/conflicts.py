@@ -1,13 +1,15 @@
 """Where each road user will be, relative to a path."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from v2v_llm_ros.compiled import Indices, Stack, Table, Vector, compiled
 from v2v_llm_ros.fusion.scene import OWN_BOX
 from v2v_llm_ros.fusion.viewpoint import Objects
-from v2v_llm_ros.geometry.boxes import PEDESTRIAN, along_and_across
-from v2v_llm_ros.planning.paths import Curve
+from v2v_llm_ros.geometry.boxes import PEDESTRIAN
+from v2v_llm_ros.planning.curve import Curve
 
 OWN_LENGTH, OWN_WIDTH = OWN_BOX[3:5]
 
@@ -21,25 +23,48 @@ class Occupancy(NamedTuple):
     half_width: np.ndarray
     heading: np.ndarray  # of the path there
 
-    def clearance(self, swerve: np.ndarray | float = 0.0) -> np.ndarray:
-        """The sideways gap when passing `swerve` left of the path; negative when in the way."""
-        return np.abs(self.offset - swerve) - self.half_width
+    def clearance(self) -> np.ndarray:
+        """The sideways gap when passing; negative when it is in the way."""
+        return np.abs(self.offset) - self.half_width
+
+
+@compiled
+def _predicted(boxes: Table, velocities: Table, classes: Indices, times: Vector) -> Stack:
+    centres = np.empty((len(boxes), len(times), 2))
+    for index in range(len(boxes)):
+        cos, sin = math.cos(boxes[index, 6]), math.sin(boxes[index, 6])
+        x, y = velocities[index, 0], velocities[index, 1]
+        along, across = x * cos + y * sin, y * cos - x * sin
+        if classes[index] != PEDESTRIAN:
+            across = math.copysign(min(abs(across), 0.3 * abs(along)), across)
+        for k in range(len(times)):
+            centres[index, k, 0] = boxes[index, 0] + (along * cos - across * sin) * times[k]
+            centres[index, k, 1] = boxes[index, 1] + (along * sin + across * cos) * times[k]
+    return centres
 
 
 def predicted(objects: Objects, times: np.ndarray) -> np.ndarray:
     """(N, T, 2) centres at constant velocity. A vehicle cannot drift sideways."""
-    cos, sin = np.cos(objects.boxes[:, 6]), np.sin(objects.boxes[:, 6])
-    along, across = along_and_across(objects.velocities, objects.boxes[:, 6])
-    limit = np.where(objects.classes == PEDESTRIAN, np.inf, 0.3 * np.abs(along))
-    across = across.clip(-limit, limit)
-    velocities = np.column_stack([along * cos - across * sin, along * sin + across * cos])
-    return objects.boxes[:, None, :2] + velocities[:, None] * times[:, None]
+    return _predicted(objects.boxes, objects.velocities, objects.classes, times)
+
+
+@compiled
+def _extents(boxes: Table, stations: Table, headings: Table) -> Stack:
+    extents = np.empty((3, *stations.shape))
+    for index in range(len(boxes)):
+        length, width, cos, sin = boxes[index, 3], boxes[index, 4], 0.0, 0.0
+        for k in range(stations.shape[1]):
+            if k == 0 or headings[index, k] != headings[index, k - 1]:
+                turn = boxes[index, 6] - headings[index, k]
+                cos, sin = abs(math.cos(turn)), abs(math.sin(turn))
+            half_long = (length * cos + width * sin + OWN_LENGTH) / 2
+            extents[0, index, k] = stations[index, k] - half_long
+            extents[1, index, k] = stations[index, k] + half_long
+            extents[2, index, k] = (length * sin + width * cos + OWN_WIDTH) / 2
+    return extents
 
 
 def occupancy(path: Curve, boxes: np.ndarray, centres: np.ndarray) -> Occupancy:
     station, offset, heading = path.locate(centres)
-    turn = boxes[:, 6:7] - heading
-    cos, sin = np.abs(np.cos(turn)), np.abs(np.sin(turn))
-    half_long = (boxes[:, 3:4] * cos + boxes[:, 4:5] * sin + OWN_LENGTH) / 2
-    half_wide = (boxes[:, 3:4] * sin + boxes[:, 4:5] * cos + OWN_WIDTH) / 2
-    return Occupancy(station - half_long, station + half_long, offset, half_wide, heading)
+    near, far, half_width = _extents(boxes, station, heading)
+    return Occupancy(near, far, offset, half_width, heading)

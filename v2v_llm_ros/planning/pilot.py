@@ -10,7 +10,8 @@ from v2v_llm_ros.fusion.motion import Motion
 from v2v_llm_ros.fusion.viewpoint import Objects, Viewpoint
 from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.planning import paths, safety
-from v2v_llm_ros.planning.paths import WAYPOINT_STEP, WAYPOINTS, Curve
+from v2v_llm_ros.planning.curve import Curve
+from v2v_llm_ros.planning.paths import WAYPOINT_STEP, WAYPOINTS
 from v2v_llm_ros.planning.safety import Checked, Safety
 
 GENTLE_BRAKING = 2.5  # m/s², for the stop command
@@ -67,17 +68,13 @@ def make_brief(motion: Motion, objects: Objects, intent: Intent) -> Brief:
 def brief_from(view: Viewpoint, motion: Motion, intent: Intent) -> tuple[Brief, np.ndarray]:
     """With only the objects that could come near the path; and their indices."""
     brief, objects = make_brief(motion, view.objects, intent), view.objects
-    travel = 4 * np.hypot(*objects.velocities.T) + objects.boxes[:, 3] / 2
-    nearby = np.flatnonzero(
-        ~view.is_asker
-        & (objects.real > 0.1)
-        & (np.hypot(*objects.boxes.T[:2]) < paths.look_ahead(motion) + travel)
-    )
+    (x, y), halves = objects.boxes.T[:2], objects.boxes[:, 3] / 2
+    travel = 4 * np.sqrt(objects.velocities**2 @ np.ones(2)) + halves
+    within = x * x + y * y < (paths.look_ahead(motion) + travel) ** 2
+    nearby = np.flatnonzero(within & ~view.is_asker & (objects.real > 0.1))
     station, offset, _ = brief.path.locate(objects.boxes[nearby, :2])
-    nearby = nearby[
-        (np.abs(offset) < CORRIDOR + travel[nearby])
-        & (station > -CORRIDOR - objects.boxes[nearby, 3] / 2)
-    ]
+    reachable = np.abs(offset) < CORRIDOR + travel[nearby]
+    nearby = nearby[reachable & (station > -CORRIDOR - halves[nearby])]
     return brief._replace(objects=objects[nearby]), nearby
 
 

@@ -1,16 +1,19 @@
 """Checks a plan by geometry alone, and changes it as little as it must to pass."""
 
+import math
 from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
 
+from v2v_llm_ros.compiled import Flags, Table, Vector, compiled
 from v2v_llm_ros.fusion.motion import Motion
 from v2v_llm_ros.fusion.viewpoint import Objects
 from v2v_llm_ros.geometry.boxes import PEDESTRIAN
 from v2v_llm_ros.planning import paths
-from v2v_llm_ros.planning.conflicts import Occupancy, occupancy, predicted
-from v2v_llm_ros.planning.paths import TIMES, WAYPOINT_STEP, Curve
+from v2v_llm_ros.planning.conflicts import occupancy, predicted
+from v2v_llm_ros.planning.curve import Curve
+from v2v_llm_ros.planning.paths import TIMES, WAYPOINT_STEP
 
 MAX_BRAKING, MAX_ACCELERATION, MAX_SIDEWAYS = 7.0, 4.5, 7.0  # m/s²
 MAX_CURVATURE = 0.3  # rad/m
@@ -22,6 +25,8 @@ CHECK_TIMES = np.arange(0, TIMES[-1] + 0.01, 0.25)
 REPAIRS = np.array([0, 0.4, 0.8, 1.3, 1.9, 2.6, 3.4, 4.3, 5.5, MAX_BRAKING])  # m/s² of braking
 SWERVES = np.array([0, 0.25, -0.25, 0.5, -0.5, 0.9, -0.9, 1.4, -1.4, 2, -2])  # metres to the left
 SWERVE_COST = 1.0  # metres of lost progress that a metre of swerve is worth
+CLEAR, HIT_STANDING, HIT_MOVING = range(3)
+_STEPS = np.eye(len(TIMES)) - np.eye(len(TIMES), k=-1)  # from waypoints to the moves between them
 _KNOTS = np.concatenate([[0], TIMES])
 _RESAMPLE = np.array([np.interp(CHECK_TIMES, _KNOTS, row) for row in np.eye(len(_KNOTS))[1:]])
 
@@ -50,43 +55,78 @@ def between_waypoints(waypoints: np.ndarray) -> np.ndarray:
     return _RESAMPLE.T @ waypoints
 
 
-def _drivable(path: Curve, stations: np.ndarray, speed: float) -> np.ndarray:
+@compiled
+def _slowed(planned: Vector, braking: Table) -> Table:
+    """The plan's own stations, then the same held under each row of `braking`."""
+    options = np.empty((1 + len(braking), len(planned)))
+    for k in range(len(planned)):
+        options[0, k] = planned[k]
+    for row in range(len(braking)):
+        station = last_planned = last_braking = 0.0
+        for k in range(len(planned)):
+            station += min(planned[k] - last_planned, braking[row, k] - last_braking)
+            last_planned, last_braking = planned[k], braking[row, k]
+            options[1 + row, k] = max(station, braking[-1, k])
+    return options
+
+
+@compiled
+def _drivable(curvatures: Vector, spacing: float, options: Table, speed: float) -> Flags:
     """For each row of (K, WAYPOINTS) stations."""
-    speeds = np.diff(stations, prepend=0) / WAYPOINT_STEP
-    change = np.diff(speeds, prepend=speed) / WAYPOINT_STEP
-    index = (stations - speeds * WAYPOINT_STEP / 2) / path.spacing
-    bend = np.abs(path.curvatures())[index.clip(0, paths.SAMPLES - 1).astype(int)]
-    steerable = (bend * speeds**2 <= MAX_SIDEWAYS) & ((bend <= MAX_CURVATURE) | (speeds < 0.5))
-    return (steerable & (change >= -MAX_BRAKING - 1e-6) & (change <= MAX_ACCELERATION)).all(axis=1)
+    drivable = np.zeros(len(options), np.bool_)
+    for row in range(len(options)):
+        last_station, last_speed, good = 0.0, speed, True
+        for station in options[row]:
+            now = (station - last_station) / WAYPOINT_STEP
+            middle = min(max((station + last_station) / 2 / spacing, 0), len(curvatures) - 1)
+            bend, change = abs(curvatures[int(middle)]), (now - last_speed) / WAYPOINT_STEP
+            good &= bend * now**2 <= MAX_SIDEWAYS and (bend <= MAX_CURVATURE or now < 0.5)
+            good &= -MAX_BRAKING - 1e-6 <= change <= MAX_ACCELERATION
+            last_station, last_speed = station, now
+        drivable[row] = good
+    return drivable
 
 
-def _swerved(stations: np.ndarray, swerve: np.ndarray, speed: float) -> np.ndarray:
-    """Metres aside at each station. Swerves of every size steer alike, well within the grip."""
-    done = (stations / ((5 + 1.1 * speed) * np.sqrt(np.abs(swerve) + 1e-6))).clip(0, 1)
+@compiled
+def _swerved(station: float, swerve: float, speed: float) -> float:
+    """Metres aside at a station. Swerves of every size steer alike, well within the grip."""
+    done = min(max(station / ((5 + 1.1 * speed) * math.sqrt(abs(swerve) + 1e-6)), 0), 1)
     return swerve * done * done * (3 - 2 * done)
 
 
-def _clear(
-    taken: Occupancy, berth: np.ndarray, stations: np.ndarray, swerves: np.ndarray, speed: float
-) -> np.ndarray:
-    """(2, K, S): for (K, WAYPOINTS) stations and each swerve, is it clear throughout; and while it
-    moves.
-    """
-    # Braking is no answer to a follower, so only what is now level or ahead counts.
-    matters = (taken.clearance() < berth + swerves.max()).any(axis=1) & (
-        taken.near[:, 0] + taken.far[:, 0] > 0
-    )
-    taken, berth = Occupancy(*(part[matters] for part in taken)), berth[matters]
-    # What is alongside already is a matter for the plan only if the plan closes on it.
-    alongside = np.minimum(berth, taken.clearance()[:, :1] - PASSING)
-    berth = np.where(taken.near[:, :1] < -ALONGSIDE, alongside, berth)
-    mine = (stations @ _RESAMPLE)[:, None]
-    moving = np.diff(mine) > 0.02
-    reached = mine[..., 1:] + GAP * moving > taken.near[:, 1:]
-    level = reached & (mine[..., :-1] < taken.far[:, :-1])
-    aside = _swerved(mine[:, None], swerves[:, None, None], speed)
-    touching = (taken.clearance(aside) < berth)[..., 1:] & level[:, None]
-    return np.array([~each.any(axis=(2, 3)) for each in (touching, touching & moving[:, None])])
+@compiled
+def _faults(
+    near: Table,
+    far: Table,
+    offset: Table,
+    half_width: Table,
+    berths: Vector,
+    stations: Table,
+    swerves: Vector,
+    speed: float,
+) -> Table:
+    """For (K, CHECK_TIMES) stations and each swerve: CLEAR, HIT_STANDING or HIT_MOVING."""
+    faults = np.zeros((len(stations), len(swerves)))
+    for index in range(len(near)):
+        if near[index, 0] + far[index, 0] <= 0:  # braking is no answer to a follower
+            continue
+        berth = berths[index]
+        if near[index, 0] < -ALONGSIDE:  # what is alongside matters only if the plan closes on it
+            berth = min(berth, abs(offset[index, 0]) - half_width[index, 0] - PASSING)
+        for k in range(1, near.shape[1]):
+            if abs(offset[index, k]) - half_width[index, k] >= berth + abs(swerves[-1]):
+                continue
+            for row in range(len(stations)):
+                before, here = stations[row, k - 1], stations[row, k]
+                moving = here - before > 0.02
+                if here + GAP * moving <= near[index, k] or before >= far[index, k - 1]:
+                    continue
+                for column in range(len(swerves)):
+                    aside = _swerved(here, swerves[column], speed)
+                    if abs(offset[index, k] - aside) - half_width[index, k] < berth:
+                        fault = HIT_MOVING if moving else HIT_STANDING
+                        faults[row, column] = max(faults[row, column], fault)
+    return faults
 
 
 def check(
@@ -101,35 +141,30 @@ def check(
     A repair may move the plan up to `leeway` metres sideways.
     """
     speed = paths.present_speed(motion)
-    stop = braking_stations(speed, MAX_BRAKING)
+    braking = braking_stations(speed, REPAIRS)
+    stop = braking[-1]
     if waypoints.shape != (len(TIMES), 2) or not (np.abs(waypoints) < 1e3).all():
         return Checked(paths.coasting_path(motion).place(stop), Safety.STOP)
-    centres = predicted(objects, CHECK_TIMES)
+    planned = np.hypot(*(_STEPS @ waypoints).T).cumsum()
+    path = Curve.through(waypoints, max(planned[-1], stop[-1]) + 10, motion.course)
+    astray = math.cos(path.headings[0] - motion.course) < math.cos(0.8 if speed < 3 else 0.4)
+    if astray and planned[-1] > 0.5:
+        return Checked(paths.coasting_path(motion).place(stop), Safety.STOP)
+    centres, credible = predicted(objects, CHECK_TIMES), objects.real >= CREDIBLE
     for index, future in (plans or {}).items():
         centres[index] = future
-    credible = objects.real >= CREDIBLE
-    planned = np.cumsum(np.hypot(*np.diff(waypoints, axis=0, prepend=0).T))
-    path = Curve.through(waypoints, max(planned[-1], stop[-1]) + 10, motion.course)
-    if (
-        np.cos(path.headings[0] - motion.course) < np.cos(0.8 if speed < 3 else 0.4)
-        and planned[-1] > 0.5
-    ):
-        return Checked(paths.coasting_path(motion).place(stop), Safety.STOP)
-    steps = np.minimum(
-        np.diff(planned, prepend=0), np.diff(braking_stations(speed, REPAIRS), prepend=0)
-    )
-    options = np.vstack([planned, np.maximum(np.cumsum(steps, axis=1), stop)])
-    drivable = _drivable(path, options, speed)
-    swerves = SWERVES[np.abs(SWERVES) <= leeway]
-    berth = PEDESTRIAN_BERTH * (objects.classes[credible, None] == PEDESTRIAN)
-    taken = occupancy(path, objects.boxes[credible], centres[credible])
-    clear, blameless = drivable[:, None] & _clear(taken, berth, options, swerves, speed)
-    if clear[0, 0]:
+    near, far, offset, half_width, _ = occupancy(path, objects.boxes[credible], centres[credible])
+    berths = PEDESTRIAN_BERTH * (objects.classes[credible] == PEDESTRIAN)
+    options, swerves = _slowed(planned, braking), SWERVES[np.abs(SWERVES) <= leeway]
+    drivable = _drivable(path.curvatures(), path.spacing, options, speed)
+    faults = _faults(near, far, offset, half_width, berths, options @ _RESAMPLE, swerves, speed)
+    if drivable[0] and faults[0, 0] == CLEAR:
         return Checked(waypoints, Safety.PASSED)
     change = (planned - options).mean(axis=1, keepdims=True) + SWERVE_COST * np.abs(swerves)
-    for good, verdict in ((clear, Safety.REPAIRED), (blameless, Safety.STOP)):
-        if good.any():
-            option, swerve = np.unravel_index(np.where(good, change, np.inf).argmin(), good.shape)
-            offsets = _swerved(options[option], swerves[swerve], speed)
-            return Checked(path.place(options[option], offsets), verdict)
+    for worst, verdict in ((CLEAR, Safety.REPAIRED), (HIT_STANDING, Safety.STOP)):
+        costs = np.where(drivable[:, None] & (faults <= worst), change, np.inf)
+        option, swerve = divmod(int(costs.argmin()), len(swerves))
+        if costs[option, swerve] < np.inf:
+            offsets = [_swerved(station, swerves[swerve], speed) for station in options[option]]
+            return Checked(path.place(options[option], np.array(offsets)), verdict)
     return Checked((path if drivable[-1] else paths.coasting_path(motion)).place(stop), Safety.STOP)

@@ -52,9 +52,9 @@ class ModelJudge:
         return states.flatten(0, 1)[: len(objects)].cpu().numpy()
 
     def assess(self, scene: Scene) -> np.ndarray:
-        scored, (objects, scenes) = GeometryJudge().assess(scene)[:, 0], tokenise(scene)
+        scored = GeometryJudge().assess(scene)[:, 0]
         judged, result = scored >= FAINT, np.zeros((len(scored), 1 + STATE_WIDTH), np.float32)
-        result[judged] = self._states(objects[judged], scenes)
+        result[judged] = self._states(*tokenise(scene, judged))
         real = np.where(judged, expit(result[:, 0]), scored / 2)
         self._bare = not any(agent.source.features.scene_map for agent in scene.agents)
         if self._bare:

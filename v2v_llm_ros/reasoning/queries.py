@@ -111,7 +111,7 @@ def format_point(point: np.ndarray) -> str:
 
 
 def format_path(points: np.ndarray) -> str:
-    return "[" + ", ".join(f"({x:.1f},{y:.1f})" for x, y in np.round(points, 1) + 0) + "]"
+    return "[" + ", ".join(f"({x:.1f},{y:.1f})" for x, y in (points.round(1) + 0).tolist()) + "]"
 
 
 def question_text(query: Query) -> str:

@@ -139,7 +139,7 @@ def find_reference(view: Viewpoint, query: Query) -> tuple[int, np.ndarray] | No
     """The object that a `behind` question means, and its box. The asker's own boxes come first."""
     objects = view.objects
     believed = np.flatnonzero((objects.real > 0.5) & ~view.is_asker)
-    for indices, boxes in ((view.own_objects, view.own_boxes), (believed, objects.boxes[believed])):
+    for indices, boxes in (view.detected, (believed, objects.boxes[believed])):
         found = _reference_among(boxes, objects.classes[indices], query)
         if found is not None:
             return int(indices[found]), boxes[found]

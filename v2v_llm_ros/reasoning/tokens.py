@@ -4,18 +4,26 @@ Nothing here depends on who asks, so a scene is encoded once however many questi
 Absolute positions are left out: they made the model overfit.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
+from v2v_llm_ros.compiled import Indices, Stack, Table, Vector, compiled
 from v2v_llm_ros.fusion import tracker
 from v2v_llm_ros.fusion.scene import Agent, Scene
-from v2v_llm_ros.geometry.boxes import PEDESTRIAN, unit_vectors
+from v2v_llm_ros.geometry.boxes import PEDESTRIAN
 from v2v_llm_ros.perception import presets
 
 SECTORS = 12
 OBJECT_WIDTH, SCENE_WIDTH = 42, SECTORS + 5
 SCORE_COLUMNS = (1, 2, 15, 16)  # the two witnesses' latest and mean scores
+# An agent's sight of an object: it has a pose; the range; whether its detector covers the object;
+# it has a scene map; and how much free space it sees past the object.
+PLACED, RANGE, COVERED, MAPPED, BEYOND, SIGHT = range(6)
+WITNESS = 9 + SIGHT  # columns: its track's record, then its sight
+WITNESSES = 2 * WITNESS + SIGHT  # the column that counts them, after the doubter's sight
+DOUBTERS = WITNESSES + 2
 
 
 class Tokens(NamedTuple):
@@ -23,42 +31,80 @@ class Tokens(NamedTuple):
     scenes: np.ndarray  # (agents, SCENE_WIDTH)
 
 
-def _sight(scene: Scene, agent: Agent) -> np.ndarray:
-    """(N, 5): place known, range, within its detector's range, has a map, free space seen past."""
-    sight = np.zeros((len(scene.boxes), 5))
+@compiled
+def _sight(boxes: Table, velocities: Table, pose: Table, late: float) -> tuple[Table, Stack]:
+    """How an agent at `pose` was placed to see each object, `late` seconds ago.
+
+    Also three points in its frame along each object that its detector covers.
+    """
+    sight, probes, count = np.zeros((len(boxes), SIGHT)), np.empty((len(boxes), 3, 2)), 0
+    for index in range(len(boxes)):
+        dx = boxes[index, 0] - velocities[index, 0] * late - pose[0, 3]
+        dy = boxes[index, 1] - velocities[index, 1] * late - pose[1, 3]
+        x, y = dx * pose[0, 0] + dy * pose[1, 0], dx * pose[0, 1] + dy * pose[1, 1]
+        sight[index, PLACED], sight[index, RANGE] = 1, min(math.sqrt(x * x + y * y) / 50, 2)
+        if abs(x) < presets.X_LIMIT and abs(y) < presets.Y_LIMIT:
+            cos, sin = math.cos(boxes[index, 6]), math.sin(boxes[index, 6])
+            for k in range(3):
+                along = 0.35 * (k - 1) * boxes[index, 3]
+                probes[count, k, 0] = x + along * (cos * pose[0, 0] + sin * pose[1, 0])
+                probes[count, k, 1] = y + along * (cos * pose[0, 1] + sin * pose[1, 1])
+            sight[index, COVERED], count = 1, count + 1
+    return sight, probes[:count]
+
+
+def _look(scene: Scene, agent: Agent, boxes: np.ndarray, velocities: np.ndarray) -> np.ndarray:
     if agent.sweep_pose is None:
-        return sight
-    features, turn = agent.source.features, agent.sweep_pose[:2, :2]
-    then = scene.boxes[:, :2] - scene.velocities * (scene.stamp - features.stamp)
-    local = (then - agent.sweep_pose[:2, 3]) @ turn
-    covered = (np.abs(local) < (presets.X_LIMIT, presets.Y_LIMIT)).all(axis=1)
-    sight[:, 0], sight[:, 1], sight[:, 2] = 1, np.minimum(np.hypot(*local.T) / 50, 2), covered
+        return np.zeros((len(boxes), SIGHT))
+    features = agent.source.features
+    sight, probes = _sight(boxes, velocities, agent.sweep_pose, scene.stamp - features.stamp)
     if features.scene_map:
-        boxes = scene.boxes[covered]
-        spine = unit_vectors(boxes[:, 6]) @ turn * boxes[:, 3:4]
-        probes = local[covered, None] + spine[:, None] * np.array([[-0.35], [0], [0.35]])
+        covered = np.flatnonzero(sight[:, COVERED])
         # Near zero: something blocks the view just there. Above: seen through. Below: hidden.
-        beyond = features.scene_map.seen_beyond(probes).mean(axis=1) + boxes[:, 3] / 3
-        sight[:, 3], sight[covered, 4] = 1, np.tanh(beyond / 6)
+        beyond = features.scene_map.seen_beyond(probes) @ np.ones(3) + boxes[covered, 3]
+        sight[:, MAPPED], sight[covered, BEYOND] = 1, np.tanh(beyond / 3 / 6)
     return sight
 
 
-def _history(scene: Scene, agent: Agent) -> np.ndarray:
-    """(tracks, 9): how well and how steadily the agent has seen each of its objects."""
-    tracks = agent.tracks
-    columns = [
-        tracker.SCORE,
-        tracker.MEAN_SCORE,
-        tracker.BEST_SCORE,
-        tracker.HIT_RATE,
-        tracker.UNSEEN,
-    ]
-    apart = np.hypot(*(tracks[:, :2] - scene.boxes[agent.objects, :2]).T)
-    late = np.full(len(tracks), scene.stamp - agent.source.features.stamp)
-    age = np.tanh(tracks[:, tracker.AGE] / 1.2)
-    return np.column_stack(
-        [np.ones(len(tracks)), tracks[:, columns] * (2, 2, 2, 1, 2), age, np.tanh(apart), late]
-    )
+@compiled
+def _testify(token: Vector, track: Vector, box: Vector, sight: Vector, late: float) -> None:
+    """Puts an agent among an object's two witnesses, if it has seen it better than they have."""
+    strength = 1 + 2 * (track[tracker.SCORE] + track[tracker.MEAN_SCORE])
+    if strength > token[0] + token[1] + token[2]:
+        for column in range(WITNESS):
+            token[WITNESS + column] = token[column]
+    elif strength > token[WITNESS] + token[WITNESS + 1] + token[WITNESS + 2]:
+        token = token[WITNESS:]
+    else:
+        return
+    token[0], token[1], token[2] = 1, 2 * track[tracker.SCORE], 2 * track[tracker.MEAN_SCORE]
+    token[3], token[4] = 2 * track[tracker.BEST_SCORE], track[tracker.HIT_RATE]
+    token[5], token[6] = 2 * track[tracker.UNSEEN], math.tanh(track[tracker.AGE] / 1.2)
+    token[7], token[8] = math.tanh(math.hypot(track[0] - box[0], track[1] - box[1])), late
+    for column in range(SIGHT):
+        token[WITNESS - SIGHT + column] = sight[column]
+
+
+@compiled
+def _advantage(sight: Vector) -> float:
+    return 0.1 * sight[PLACED] - 0.5 * sight[RANGE] + 2 * sight[COVERED] + sight[BEYOND]
+
+
+@compiled
+def _hear(
+    tokens: Table, boxes: Table, tracks: Table, rows: Indices, sight: Table, late: float
+) -> None:
+    """Adds one agent's evidence. `rows` holds its track of each object, or -1."""
+    for index in range(len(tokens)):
+        token = tokens[index]
+        if rows[index] >= 0:
+            token[WITNESSES] += 1
+            _testify(token, tracks[rows[index]], boxes[index], sight[index], late)
+            continue
+        token[DOUBTERS] += sight[index, BEYOND] > 0.5
+        if _advantage(sight[index]) > _advantage(token[2 * WITNESS :]):
+            for column in range(SIGHT):
+                token[2 * WITNESS + column] = sight[index, column]
 
 
 def _scene_token(scene: Scene, agent: Agent) -> np.ndarray:
@@ -76,34 +122,28 @@ def _scene_token(scene: Scene, agent: Agent) -> np.ndarray:
     return token
 
 
-def tokenise(scene: Scene) -> Tokens:
+def tokenise(scene: Scene, wanted: np.ndarray | slice = slice(None)) -> Tokens:
     """An object's token holds its two best witnesses, and the best-placed agent that missed it."""
-    count, agents = len(scene.boxes), len(scene.agents)
-    views = np.zeros(
-        (count, agents + 2, 14), np.float32
-    )  # two spare, for an object with fewer witnesses
-    for index, agent in enumerate(scene.agents):
-        views[:, index, 9:] = _sight(scene, agent)
-        views[agent.objects, index, :9] = _history(scene, agent)
-    rows, tracked = np.arange(count)[:, None], views[:, :, 0] > 0
-    best = np.argsort(-(views[:, :, 0] + views[:, :, 1] + views[:, :, 2]), axis=1, kind="stable")[
-        :, :2
-    ]
-    witnesses = views[rows, best] * tracked[rows, best, None]
-    advantage = np.where(tracked, -9, views[:, :, 9:] @ (0.1, -0.5, 2, 0, 1))
-    doubter = views[rows[:, 0], advantage.argmax(axis=1), 9:]
-    walking = scene.classes == PEDESTRIAN
-    own = [
-        np.log1p(tracked.sum(axis=1)),
-        np.full(count, np.log(min(agents, 6))),
-        np.tanh(((views[:, :, 13] > 0.5) & ~tracked).sum(axis=1) / 2),
-        np.tanh(scene.scores.sum(axis=1) / 2),
+    boxes, velocities = scene.boxes[wanted], scene.velocities[wanted]
+    tokens = np.zeros((len(boxes), OBJECT_WIDTH))
+    for agent in scene.agents:
+        rows, late = np.full(len(scene.boxes), -1), scene.stamp - agent.source.features.stamp
+        rows[agent.objects] = range(len(agent.objects))
+        sight = _look(scene, agent, boxes, velocities)
+        _hear(tokens, boxes, agent.tracks, rows[wanted], sight, late)
+    walking = scene.classes[wanted] == PEDESTRIAN
+    own = (
+        np.log1p(tokens[:, WITNESSES]),
+        np.log(min(len(scene.agents), 6)),
+        np.tanh(tokens[:, DOUBTERS] / 2),
+        np.tanh(scene.scores[wanted].sum(axis=1) / 2),
         walking,
-        np.where(walking, 0, np.tanh(np.log(scene.boxes[:, 3] / 4.5))),
-        np.tanh(np.hypot(*scene.velocities.T) / 5) * scene.posed,
-        np.full(count, scene.posed),
-        scene.connected,
-    ]
-    objects = np.column_stack([witnesses.reshape(count, 28), doubter, *own])
+        np.tanh(np.log(boxes[:, 3] / 4.5)) * ~walking,
+        np.tanh(np.hypot(*velocities.T) / 5) * scene.posed,
+        scene.posed,
+        scene.connected[wanted],
+    )
+    for column, values in enumerate(own, WITNESSES):
+        tokens[:, column] = values
     scenes = np.array([_scene_token(scene, agent) for agent in scene.agents])
-    return Tokens(objects.astype(np.float32), scenes.astype(np.float32))
+    return Tokens(tokens.astype(np.float32), scenes.astype(np.float32))

@@ -13,8 +13,8 @@ from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.geometry.boxes import PEDESTRIAN, Labels, unit_vectors
 from v2v_llm_ros.planning.paths import WAYPOINTS
 from v2v_llm_ros.planning.pilot import Brief, Intent, brief_from, make_brief
+from v2v_llm_ros.planning.situation import describe
 from v2v_llm_ros.reasoning.judges import GeometryJudge
-from v2v_llm_ros.reasoning.planner import describe
 from v2v_llm_ros.simulation.scenarios import random_world
 from v2v_llm_ros.simulation.traffic import Traffic
 

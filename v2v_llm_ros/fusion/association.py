@@ -1,0 +1,64 @@
+"""Decides which of a sender's tracks are objects that others have reported already."""
+
+import math
+
+import numpy as np
+
+from v2v_llm_ros.compiled import Indices, Table, Vector, compiled
+from v2v_llm_ros.fusion.pairing import pair_up
+from v2v_llm_ros.fusion.tracker import CLASS, LENGTH, SCORE, YAW
+from v2v_llm_ros.geometry.boxes import PEDESTRIAN
+
+TRUSTED_SCORE = 0.45  # detections above this line the senders' poses up
+
+
+@compiled
+def _neighbours(tracks: Table, merged: Table, body: int) -> tuple[Indices, Indices]:
+    """Pairs of one class that could be one object, even after a correction."""
+    most, count = len(tracks) * len(merged), 0
+    rows, columns = np.empty(most, np.int64), np.empty(most, np.int64)
+    for column in range(len(merged)):
+        x, y, reach = merged[column, 0], merged[column, 1], 3 + max(merged[column, LENGTH], 5) / 2
+        for row in range(0 if column == body else len(tracks)):  # a vehicle cannot see itself
+            near = max(abs(tracks[row, 0] - x), abs(tracks[row, 1] - y)) < reach
+            if near and tracks[row, CLASS] == merged[column, CLASS]:
+                rows[count], columns[count], count = row, column, count + 1
+    return rows[:count], columns[:count]
+
+
+@compiled
+def _costs(tracks: Table, merged: Table, rows: Indices, columns: Indices, least: float) -> Vector:
+    """Under one where a pair overlaps enough, and both score above `least`."""
+    costs = np.full(len(rows), np.inf)
+    for k in range(len(rows)):
+        mine, theirs = tracks[rows[k]], merged[columns[k]]
+        if min(mine[SCORE], theirs[SCORE]) > least:
+            long, wide = 1 + max(mine[LENGTH], theirs[LENGTH]) / 2, 1.9
+            if theirs[CLASS] == PEDESTRIAN:
+                long = wide = 1.4
+            dx, dy = mine[0] - theirs[0], mine[1] - theirs[1]
+            cos, sin = math.cos(theirs[YAW]), math.sin(theirs[YAW])
+            costs[k] = ((dx * cos + dy * sin) / long) ** 2 + ((dy * cos - dx * sin) / wide) ** 2
+    return costs
+
+
+class Association:
+    """It follows later changes to the arrays' places. `body` is the sender's own object."""
+
+    def __init__(self, tracks: np.ndarray, merged: np.ndarray, body: int | None) -> None:
+        self._tracks, self._merged = tracks, merged
+        self._pairs = _neighbours(tracks, merged, -1 if body is None else body)
+
+    def objects(self, least_score: float = -1.0) -> np.ndarray:
+        """For each track, its row of `merged`, or -1."""
+        costs = _costs(self._tracks, self._merged, *self._pairs, least_score)
+        return pair_up(len(self._tracks), *self._pairs, costs, 1.0)
+
+    def correction(self) -> np.ndarray:
+        """The shift that lines the sender's surest objects up with those already merged."""
+        objects = self.objects(TRUSTED_SCORE)
+        mine = np.flatnonzero(objects >= 0)
+        if (count := len(mine)) < 2:
+            return np.zeros(2)
+        shifts = np.sort(self._merged[objects[mine], :2] - self._tracks[mine, :2], axis=0)
+        return (shifts[count // 2] + shifts[(count - 1) // 2]) * (count / (2 * count + 1))
