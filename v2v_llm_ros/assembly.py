@@ -15,8 +15,7 @@ from v2v_llm_ros.paper.reasoner import PaperReasoner
 from v2v_llm_ros.planning.pilot import Pilot
 from v2v_llm_ros.reasoning.adapter import load_adapter
 from v2v_llm_ros.reasoning.central import Central, Reasoner
-from v2v_llm_ros.reasoning.grounded import GroundedReasoner
-from v2v_llm_ros.reasoning.judges import GeometryJudge
+from v2v_llm_ros.reasoning.grounded import GroundedReasoner, plain_geometry
 from v2v_llm_ros.reasoning.model_judge import ModelJudge
 from v2v_llm_ros.reasoning.planner import load_planner
 from v2v_llm_ros.reasoning.queries import Kind, Query, question_text
@@ -30,7 +29,7 @@ def load_reasoner(settings: AnswererSettings) -> Reasoner:
     device = devices.choose(settings.device)
     log.info("%s answerer on %s", settings.answerer, devices.describe(device))
     if settings.answerer == "geometry":
-        return GroundedReasoner(GeometryJudge(), Pilot(check=settings.safety_check))
+        return plain_geometry(settings.safety_check)
     if settings.answerer == "paper":
         return PaperReasoner(
             load_paper_model(settings.paper_weights, settings.base_model),

@@ -23,13 +23,14 @@ from v2v_llm_ros.perception.presets import NMS_IOU, on_own_body
 from v2v_llm_ros.perception.torch_path import TorchPath
 from v2v_llm_ros.perception.visibility import ground_shift
 
-RADIO_RANGE = 70.0  # metres within which an agent is a partner, as in the paper's baselines
+RADIO_RANGE = 70.0  # metres, as in the paper's baselines
 PARTNER_SCORE = 0.9  # of a partner's own body, which its pose gives away
 POOLING = 4  # cells of the fused map, each way, in one of the planner's
 
 
 class Method(Protocol):
     needs_points: bool
+    reach: float  # metres within which an agent is a partner
 
     def __call__(self, own: Features, partners: Sequence[Features]) -> Features: ...
 
@@ -41,18 +42,20 @@ def _to_asker(own: Features, partner: Features) -> np.ndarray:
     return poses.between(partner.pose, own.pose)
 
 
-def partners_of(own: Features, others: Sequence[Features]) -> list[Features]:
+def partners_of(
+    own: Features, others: Sequence[Features], reach: float = RADIO_RANGE
+) -> list[Features]:
     return [
         other
         for other in others
-        if other.sender != own.sender and np.hypot(*_to_asker(own, other)[:2, 3]) < RADIO_RANGE
+        if other.sender != own.sender and np.hypot(*_to_asker(own, other)[:2, 3]) < reach
     ]
 
 
 def merged(*groups: Detections) -> Detections:
     """Where boxes overlap, the surest stays."""
-    rows = np.concatenate([group.rows() for group in groups])
-    found = Detections.from_rows(rows[np.argsort(-rows[:, 7], kind="stable")])
+    found = sum(groups[1:], groups[0])
+    found = found[np.argsort(-found.scores, kind="stable")]
     return found[suppress(found.boxes, NMS_IOU)][: limits.MAX_BOXES]
 
 
@@ -90,7 +93,7 @@ def senders_of(own: Features, partners: Sequence[Features]) -> Senders:
 
 
 class NoFusion:
-    needs_points = False
+    needs_points, reach = False, 0.0
 
     def __call__(self, own: Features, partners: Sequence[Features]) -> Features:
         return own
@@ -102,7 +105,7 @@ class NoFusion:
 class LateFusion:
     """Non-maximum suppression over everyone's boxes."""
 
-    needs_points = False
+    needs_points, reach = False, RADIO_RANGE
 
     def __call__(self, own: Features, partners: Sequence[Features]) -> Features:
         theirs = [partner.detections.moved(_to_asker(own, partner)) for partner in partners]
@@ -117,7 +120,7 @@ class LateFusion:
 class EarlyFusion:
     """The detector on everyone's points."""
 
-    needs_points = True
+    needs_points, reach = True, RADIO_RANGE
 
     def __init__(self, network: FusionNetwork, device: torch.device) -> None:
         self._detector = Detector(network.detector, device.type)
@@ -135,7 +138,7 @@ class IntermediateFusion:
     The report's `head_maps` is the fused map, pooled for the planner.
     """
 
-    needs_points = True
+    needs_points, reach = True, RADIO_RANGE
 
     def __init__(self, network: FusionNetwork, device: torch.device) -> None:
         """Takes over `network`."""

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from v2v_llm_ros import limits
-from v2v_llm_ros.baselines.methods import Method, NoFusion, partners_of
+from v2v_llm_ros.baselines.methods import Method, partners_of
 from v2v_llm_ros.features.record import Features
 from v2v_llm_ros.fusion.scene import Scene
 from v2v_llm_ros.fusion.store import RejectedError, Store
@@ -38,8 +38,8 @@ class FusingStore(Store):
         store, used = self._fused.get(asker) or (Store(self.max_age, self.tracking), {})
         own = source.features
         if used.get(asker) != own.stamp:
-            heard = [] if isinstance(self.method, NoFusion) else self.fresh(now)
-            partners = partners_of(own, [self.sources[name].features for name in heard])
+            heard = [self.sources[name].features for name in self.fresh(now)]
+            partners = partners_of(own, heard, self.method.reach)
             try:
                 store.add(self.method(own, partners), own.stamp)
             except NoPointsError:

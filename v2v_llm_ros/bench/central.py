@@ -19,8 +19,7 @@ from v2v_llm_ros.evaluation.moments import Moment, perceive
 from v2v_llm_ros.features import codec
 from v2v_llm_ros.paper.model import PaperConfig, PaperModel
 from v2v_llm_ros.paper.reasoner import PaperReasoner, prompt_ids
-from v2v_llm_ros.perception.detector import Detector
-from v2v_llm_ros.perception.network import load_network
+from v2v_llm_ros.perception.detector import load_detector
 from v2v_llm_ros.planning.pilot import Pilot
 from v2v_llm_ros.reasoning.adapter import Adapter, AdapterConfig
 from v2v_llm_ros.reasoning.central import Central, Request
@@ -44,7 +43,7 @@ def _clip(vehicles: int, device: torch.device) -> list[Moment]:
             random_world(SEED, SECONDS, vehicles, layout_kind="intersection"), SECONDS
         )
     )
-    return perceive(frames, Detector(load_network(), device.type))
+    return perceive(frames, load_detector(None, device.type))
 
 
 def _step(central: Central, clip: list[Moment], requests: list[Request]) -> tuple[float, float]:

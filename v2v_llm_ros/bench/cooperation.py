@@ -18,8 +18,7 @@ from v2v_llm_ros.evaluation.moments import perceive
 from v2v_llm_ros.evaluation.solver_study import random_case
 from v2v_llm_ros.features.record import Role
 from v2v_llm_ros.fusion.store import Store
-from v2v_llm_ros.perception.detector import Detector
-from v2v_llm_ros.perception.network import load_network
+from v2v_llm_ros.perception.detector import load_detector
 from v2v_llm_ros.planning.pilot import Intent
 from v2v_llm_ros.settings import LINK_RATE, AdviceSettings, CoalitionSettings, Fusion, ModelSettings
 from v2v_llm_ros.simulation.recording import observe
@@ -37,7 +36,7 @@ def rows(settings: ModelSettings) -> Iterator[Row]:
         yield Row(f"coalition, {k} of {helpers}", *_solving(helpers, k, "beam"), papers)
     device = devices.choose(settings.device)
     frame = observe(random_world(4, 1, 32, layout_kind="intersection"))[0]
-    own, *others = perceive([frame], Detector(load_network(), device.type), "cloud")[0].features
+    own, *others = perceive([frame], load_detector(None, device.type), "cloud")[0].features
     for helpers in (5, 31):
         selector, store = Selector(CoalitionSettings()), Store()
         store.add(own, own.stamp)

@@ -26,7 +26,7 @@ def _installation() -> bool:
         f"rviz2: {shutil.which('rviz2') or 'not installed; `replay --video` shows the same view'}"
     )
     print(f"device: {devices.describe(devices.choose())}")
-    for kind in ("detector", "adapter", "reader", "planner"):
+    for kind in ("detector", "far_field", "adapter", "reader", "planner"):
         path = weight_files.locate(kind, None)
         try:
             with weight_files.loading(path, kind):

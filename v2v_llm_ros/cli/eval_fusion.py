@@ -34,7 +34,6 @@ def run(
     """
     from json import dumps
 
-    from v2v_llm_ros.assembly import load_reasoner
     from v2v_llm_ros.baselines.network import locate
     from v2v_llm_ros.errors import InputError
     from v2v_llm_ros.evaluation import fusion_table, report
@@ -45,9 +44,7 @@ def run(
     detector = data.detector_weights or str(locate("none", fusion_weights))
     clips = stream_moments(replace(data, detector_weights=detector), "cloud")
     ablation = Ablation(delay=delay, pose_noise=pose_noise)
-    rows, costs = fusion_table.compare(
-        methods, fusion_weights, load_reasoner(model), clips, ablation, stride
-    )
+    rows, costs = fusion_table.compare(methods, fusion_weights, model, clips, ablation, stride)
     if json:
         print(dumps({"methods": rows, "bytes": costs}))
     else:

@@ -105,7 +105,7 @@ class _WithReferences:
 
     def __init__(self, method: Method, vehicles_only: bool) -> None:
         self.needs_points, self.payload_bytes = method.needs_points, method.payload_bytes
-        self._method, self._vehicles_only = method, vehicles_only
+        self.reach, self._method, self._vehicles_only = method.reach, method, vehicles_only
 
     def __call__(self, own: Features, partners: Sequence[Features]) -> Features:
         fused = self._method(own, partners)

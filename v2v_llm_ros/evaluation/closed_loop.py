@@ -13,8 +13,7 @@ from tqdm import tqdm
 from v2v_llm_ros import devices
 from v2v_llm_ros.assembly import load_reasoner
 from v2v_llm_ros.evaluation.episodes import Outcome, Pipeline, drive
-from v2v_llm_ros.perception.detector import Detector
-from v2v_llm_ros.perception.network import load_network
+from v2v_llm_ros.perception.detector import load_detector
 from v2v_llm_ros.reasoning.central import Central
 from v2v_llm_ros.settings import AnswererSettings
 from v2v_llm_ros.simulation.encounters import KINDS, OCCLUSIONS, encounter
@@ -37,11 +36,6 @@ def _central(model: AnswererSettings) -> Central:
     return Central(load_reasoner(model))
 
 
-@cache
-def _detector(weights: str, device: str) -> Detector:
-    return Detector(load_network(weights), device)
-
-
 def run_episode(
     model: AnswererSettings, checks: Sequence[bool], weights: str, seed: int, number: int
 ) -> Episode:
@@ -53,7 +47,7 @@ def run_episode(
         for checked in checks:
             if outcome is None or outcome.changed_plans:  # or else it would be the same drive
                 central = _central(model.model_copy(update={"safety_check": checked}))
-                pipeline = Pipeline(central, _detector(weights, model.device), swept)
+                pipeline = Pipeline(central, load_detector(weights, model.device), swept)
                 outcome = drive(world_of(seed, number, name == "cooperative"), pipeline)
             outcomes[name if checked else f"{name}_unchecked"] = outcome
     return outcomes

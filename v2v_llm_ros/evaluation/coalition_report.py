@@ -21,8 +21,7 @@ from v2v_llm_ros.evaluation.moments import Moment
 from v2v_llm_ros.evaluation.report import Figures, figure, mean_figure
 from v2v_llm_ros.evaluation.scores import interval
 from v2v_llm_ros.evaluation.settings import DataSettings
-from v2v_llm_ros.perception.detector import Detector
-from v2v_llm_ros.perception.network import load_network
+from v2v_llm_ros.perception.detector import load_detector
 from v2v_llm_ros.settings import AdviceSettings, AnswererSettings, CoalitionSettings
 
 Tables = dict[str, dict[str, Any]]
@@ -82,7 +81,7 @@ def _selection_figures(clips: list[Counts]) -> Figures:
 def _clips(data: DataSettings) -> Iterator[tuple[list[Moment], list[situations.Situation]]]:
     if data.data:
         return ((clip, list(situations.recorded(clip))) for clip in stream_moments(data))
-    detector = Detector(load_network(data.detector_weights))
+    detector = load_detector(data.detector_weights)
     return (
         situations.simulated(seed, detector)
         for seed in tqdm(data.seeds, "simulating", disable=None)

@@ -48,7 +48,7 @@ class Counts:
 
 
 def _fixed(solver: str, seed: int, case: Case) -> Coalition:
-    """A baseline's choice stands by its own measure, so it gets the best powers and no veto."""
+    """A baseline gets the best powers. Its value is infinite, so the selector always adopts it."""
     found = solve(case, solver, None if solver == "beam" else "best", seed)
     return found if solver == "beam" else found._replace(value=np.inf)
 

@@ -14,10 +14,8 @@ from v2v_llm_ros.evaluation.exams import bytes_sent
 from v2v_llm_ros.evaluation.report import Figures, mean_figure, summarise
 from v2v_llm_ros.evaluation.settings import Ablation
 from v2v_llm_ros.planning import paths
-from v2v_llm_ros.planning.pilot import Pilot
 from v2v_llm_ros.reasoning.central import Reasoner
-from v2v_llm_ros.reasoning.grounded import GroundedReasoner
-from v2v_llm_ros.reasoning.judges import GeometryJudge
+from v2v_llm_ros.reasoning.grounded import plain_geometry
 from v2v_llm_ros.settings import ModelSettings
 
 Sitter = Callable[[Exam], Tally]
@@ -69,10 +67,6 @@ class Candidate(NamedTuple):
         return lambda exam: sit(self.reasoner, exam, ablation, as_published, self.method)
 
 
-def geometry() -> Reasoner:
-    return GroundedReasoner(GeometryJudge(), Pilot())
-
-
 def asked_by_ego(exam: Exam) -> Exam:
     return replace(exam, questions=[[q for q in each if q.asker == 0] for each in exam.questions])
 
@@ -91,7 +85,7 @@ def trivial_baselines(ablation: Ablation, as_published: bool = False) -> dict[st
 def with_baselines(
     model: Candidate, exams: Sequence[Exam], ablation: Ablation, as_published: bool
 ) -> dict[str, Figures]:
-    name, plain = model.settings.answerer, model._replace(reasoner=geometry(), method=None)
+    name, plain = model.settings.answerer, model._replace(reasoner=plain_geometry(), method=None)
     rows = _rows(
         {
             name: model.sitter(ablation, as_published),

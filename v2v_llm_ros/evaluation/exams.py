@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from functools import cache
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +17,7 @@ from v2v_llm_ros.evaluation.moments import Moment, perceive, perceive_clip
 from v2v_llm_ros.evaluation.questions import make_questions
 from v2v_llm_ros.evaluation.settings import DataSettings
 from v2v_llm_ros.features import codec
-from v2v_llm_ros.perception.detector import Detector
-from v2v_llm_ros.perception.network import load_network
+from v2v_llm_ros.perception.detector import load_detector
 from v2v_llm_ros.simulation.recording import record
 from v2v_llm_ros.simulation.scenarios import random_world
 
@@ -37,7 +36,7 @@ def _recorded(path: Path) -> list[catalogue.Clip]:
 
 
 def stream_moments(data: DataSettings, message: str = "compact") -> Iterator[list[Moment]]:
-    detector = cache(lambda: Detector(load_network(data.detector_weights)))
+    detector = partial(load_detector, data.detector_weights)
     if data.data:
         clips = [clip for path in data.data for clip in _recorded(path)]
         for clip in tqdm(clips, "reading", disable=None):

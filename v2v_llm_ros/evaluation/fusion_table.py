@@ -11,10 +11,11 @@ from matplotlib.figure import Figure
 from tabulate import tabulate
 
 from v2v_llm_ros import devices
+from v2v_llm_ros.assembly import load_reasoner
 from v2v_llm_ros.baselines.bev_planner import MAPS_FROM, load_bev_planner
 from v2v_llm_ros.baselines.methods import Method, load_method, partners_of
 from v2v_llm_ros.evaluation.benchmark import Exam, Tally, sit, sit_blind, thinned
-from v2v_llm_ros.evaluation.comparison import asked_by_ego, geometry, trivial_baselines
+from v2v_llm_ros.evaluation.comparison import asked_by_ego, trivial_baselines
 from v2v_llm_ros.evaluation.exams import bytes_sent
 from v2v_llm_ros.evaluation.moments import Moment, cropped
 from v2v_llm_ros.evaluation.questions import make_questions
@@ -22,8 +23,9 @@ from v2v_llm_ros.evaluation.report import Figures, mean_figure, save, summarise
 from v2v_llm_ros.evaluation.settings import Ablation
 from v2v_llm_ros.features.record import Features
 from v2v_llm_ros.perception.presets import X_LIMIT, Y_LIMIT
-from v2v_llm_ros.reasoning.central import Reasoner
+from v2v_llm_ros.reasoning.grounded import plain_geometry
 from v2v_llm_ros.reasoning.queries import Kind, Query
+from v2v_llm_ros.settings import AnswererSettings
 
 log = logging.getLogger(__name__)
 NO_LLM = f"{MAPS_FROM} and a BEV planner, no LLM"
@@ -37,7 +39,7 @@ class _Remembered:
     needs_points = True
 
     def __init__(self, method: Method) -> None:
-        self.payload_bytes, self._method = method.payload_bytes, method
+        self.payload_bytes, self.reach, self._method = method.payload_bytes, method.reach, method
         self._reports: dict[float, Features] = {}
 
     def __call__(self, own: Features, partners: Sequence[Features]) -> Features:
@@ -65,13 +67,14 @@ def _level_exam(clip: list[Moment]) -> Exam:
 def compare(
     names: Sequence[str],
     folder: str,
-    reasoner: Reasoner,
+    model: AnswererSettings,
     clips: Iterable[list[Moment]],
     ablation: Ablation,
     stride: int,
 ) -> tuple[dict[str, Figures], Costs]:
     """A clip at a time, because each holds its clouds."""
-    methods = {name: load_method(name, folder, devices.choose()) for name in names}
+    reasoner, device = load_reasoner(model), devices.choose(model.device)
+    methods = {name: load_method(name, folder, device) for name in names}
     planner = load_bev_planner(folder) if MAPS_FROM in names else None
     tallies, sent = defaultdict[str, list[Tally]](list), defaultdict[str, list[np.ndarray]](list)
     for clip in clips:
@@ -88,7 +91,7 @@ def compare(
             if planner and name == MAPS_FROM:
                 plans = sit_blind(planner.plan, exam, ablation, method=method).plans
                 tallies[NO_LLM].append(
-                    replace(sit(geometry(), exam, ablation, method=method), plans=plans)
+                    replace(sit(plain_geometry(), exam, ablation, method=method), plans=plans)
                 )
                 sent[NO_LLM].append(sent[name][-1])
         for name, baseline in trivial_baselines(ablation).items():

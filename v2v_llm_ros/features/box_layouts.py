@@ -50,7 +50,8 @@ class Layout:
     def unpack(self, data: np.ndarray) -> Detections:
         bits = np.unpackbits(data.reshape(-1, self.size), 1, bitorder="little")
         rows = bits @ self._weights * self._step + self._origin
-        return Detections.from_rows(np.exp(rows, out=rows, where=self._log))
+        rows[:, self._log] = np.exp(rows[:, self._log])
+        return Detections.from_rows(rows)
 
 
 FINE = Layout(

@@ -17,11 +17,19 @@ def _neighbours(tracks: Table, merged: Table, body: int) -> tuple[Indices, Indic
     """Pairs of one class that could be one object, even after a correction."""
     most, count = len(tracks) * len(merged), 0
     rows, columns = np.empty(most, np.int64), np.empty(most, np.int64)
+    xs, ys, gaps = np.empty(len(tracks)), np.empty(len(tracks)), np.empty(len(tracks))
+    for row in range(len(tracks)):
+        xs[row], ys[row] = tracks[row, 0], tracks[row, 1]
     for column in range(len(merged)):
         x, y, reach = merged[column, 0], merged[column, 1], 3 + max(merged[column, LENGTH], 5) / 2
-        for row in range(0 if column == body else len(tracks)):  # a vehicle cannot see itself
-            near = max(abs(tracks[row, 0] - x), abs(tracks[row, 1] - y)) < reach
-            if near and tracks[row, CLASS] == merged[column, CLASS]:
+        near = 0
+        for row in range(len(tracks)):  # no branches, so that it is vectorised
+            gaps[row] = max(abs(xs[row] - x), abs(ys[row] - y))
+            near += gaps[row] < reach
+        if not near or column == body:  # a vehicle cannot see itself
+            continue
+        for row in range(len(tracks)):
+            if gaps[row] < reach and tracks[row, CLASS] == merged[column, CLASS]:
                 rows[count], columns[count], count = row, column, count + 1
     return rows[:count], columns[:count]
 

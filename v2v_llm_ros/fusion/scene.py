@@ -75,6 +75,10 @@ class Scene:
     def posed(self) -> bool:
         return self.agents[0].source.features.pose is not None
 
+    @property
+    def mapped(self) -> bool:
+        return any(agent.source.features.scene_map for agent in self.agents)
+
     def index(self, name: str) -> int:
         return [agent.name for agent in self.agents].index(name)
 
@@ -156,7 +160,7 @@ def build_scene(sources: list[Source]) -> Scene:
     return Scene(
         stamp,
         agents,
-        merged[:, tracker.BOX],
-        merged[:, tracker.VELOCITY],
+        merged[:, tracker.BOX].copy(),
+        merged[:, tracker.VELOCITY].copy(),
         merged[:, tracker.CLASS].astype(int),
     )

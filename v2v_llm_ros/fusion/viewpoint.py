@@ -45,7 +45,8 @@ class Viewpoint:
         velocities[objects[settled]] = tracks[settled, tracker.VELOCITY]
         real[objects] = np.maximum(real[objects], OWN_FLOOR)
         real[scene.connected] = 1.0
-        boxes = move_boxes(self.from_scene, boxes)
+        boxes[:, :3] = poses.move_points(self.from_scene, boxes[:, :3])
+        boxes[:, 6] -= poses.heading(self.pose)  # a vehicle is nearly level
         self.objects = Objects(boxes, velocities @ self.from_scene[:2, :2].T, scene.classes, real)
         # The asker itself, and any other sender's stray box of it.
         self.is_asker = np.zeros(len(boxes), bool)

@@ -9,10 +9,8 @@ from v2v_llm_ros.msg import PlanStatus
 from v2v_llm_ros.nodes import topics
 from v2v_llm_ros.nodes.base import WorkingNode, best_effort
 from v2v_llm_ros.nodes.plans import PlanChannel
-from v2v_llm_ros.planning.pilot import Pilot
 from v2v_llm_ros.reasoning.central import Central
-from v2v_llm_ros.reasoning.grounded import GroundedReasoner
-from v2v_llm_ros.reasoning.judges import GeometryJudge
+from v2v_llm_ros.reasoning.grounded import plain_geometry
 from v2v_llm_ros.reasoning.queries import Kind, Query, Status
 from v2v_llm_ros.settings import VehicleSettings
 
@@ -20,7 +18,7 @@ from v2v_llm_ros.settings import VehicleSettings
 class Fallback:
     def __init__(self, node: WorkingNode[VehicleSettings]) -> None:
         self.node, self.name = node, node.settings.name
-        self.central = Central(GroundedReasoner(GeometryJudge(), Pilot()))
+        self.central = Central(plain_geometry())
         self.channel = PlanChannel(node, self.name, local=True)
         self.active = False
         self._untracked: deque[Features] = deque(maxlen=12)  # tracked only when they are needed

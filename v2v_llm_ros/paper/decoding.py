@@ -32,12 +32,12 @@ class _Cache:
         )
         self.values = torch.zeros(shape, dtype=llm.dtype, device=llm.device)
         self.owners = torch.full((capacity,), UNUSED, device=llm.device)
-        self.slots = self.owners[:0]
+        self.slots, self.visible = self.owners[:0], capacity
 
     def update(
         self, keys: Tensor, values: Tensor, layer: int, *_: Any, **__: Any
     ) -> tuple[Tensor, Tensor]:
-        held = self.values[layer]
+        held = self.values[layer, :, :, :, : self.visible]
         return held[0].index_copy_(2, self.slots, keys), held[1].index_copy_(2, self.slots, values)
 
 
@@ -51,13 +51,12 @@ class _Session:
     def run(self, states: Tensor, positions: Tensor, slots: Tensor, mask: Tensor) -> Tensor:
         core, states = self.model.llm.model, states[None]
         self.cache.slots, turns = slots, core.rotary_emb(states, positions[None])
-        bias = torch.zeros_like(mask, dtype=states.dtype).masked_fill_(~mask, -torch.inf)[
-            None, None
-        ]
-        for (
-            layer
-        ) in core.layers:  # the cache goes by position: its keyword differs between releases
-            states = layer(states, bias, None, self.cache, position_embeddings=turns)
+        if not states.is_cuda:  # a graph's shapes are fixed, but a CPU can skip the unused slots
+            self.cache.visible = int(slots[-1]) + 1
+            mask = mask[:, : self.cache.visible]
+        bias = torch.zeros_like(mask, dtype=states.dtype).masked_fill_(~mask, -torch.inf)
+        for layer in core.layers:  # the cache goes by position: its keyword differs by release
+            states = layer(states, bias[None, None], None, self.cache, position_embeddings=turns)
         return states[0]
 
     def choose(self, states: Tensor) -> Tensor:

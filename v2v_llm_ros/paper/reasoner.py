@@ -19,8 +19,7 @@ from v2v_llm_ros.paper.tokens import tokenise
 from v2v_llm_ros.planning.paths import WAYPOINTS
 from v2v_llm_ros.planning.pilot import Pilot
 from v2v_llm_ros.reasoning import language_model, sentences
-from v2v_llm_ros.reasoning.grounded import GroundedReasoner
-from v2v_llm_ros.reasoning.judges import GeometryJudge
+from v2v_llm_ros.reasoning.grounded import plain_geometry
 from v2v_llm_ros.reasoning.queries import DIRECTIONS, Answer, Kind, Query, Status
 
 MAX_VEHICLES = 3  # with an earlier frame, more would not fit the model's 2,048 tokens
@@ -59,7 +58,7 @@ class PaperReasoner:
                 torch.float16 if device.type == "cuda" else devices.fast_dtype(device)
             )
         self.decode = Decoder(model)
-        self._geometry = GroundedReasoner(GeometryJudge(), Pilot())
+        self._geometry = plain_geometry()
 
     def viewpoint(self, scene: Scene, asker: int) -> Viewpoint:
         return self._geometry.viewpoint(scene, asker)

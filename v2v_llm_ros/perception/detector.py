@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -13,7 +15,7 @@ from v2v_llm_ros.geometry.boxes import PEDESTRIAN, Detections
 from v2v_llm_ros.limits import MAX_BOXES, check_points
 from v2v_llm_ros.perception import presets
 from v2v_llm_ros.perception.cuda_path import CudaPath
-from v2v_llm_ros.perception.network import PointPillars
+from v2v_llm_ros.perception.network import PointPillars, load_network
 from v2v_llm_ros.perception.scene_map import SceneMap
 from v2v_llm_ros.perception.torch_path import RawOutput, TorchPath
 from v2v_llm_ros.perception.visibility import ground_shift
@@ -87,3 +89,9 @@ class Detector:
         if raw is None or not raw.points_used:
             raise NoPointsError(f"no data: none of the cloud's {len(points)} points is in range")
         return perception_from(raw, shift, len(points), with_maps)
+
+
+@cache
+def load_detector(weights: Path | str | None = None, device: str = "auto") -> Detector:
+    """One for each file and device, which all callers in this process share."""
+    return Detector(load_network(weights), device)

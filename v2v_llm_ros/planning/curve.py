@@ -69,24 +69,25 @@ def _place(points: Table, headings: Vector, spacing: float, at: Vector, left: Ve
 
 @compiled
 def _locate(points: Table, headings: Vector, spacing: float, places: Table) -> Table:
-    located, nearest = np.empty((5, len(places))), np.zeros(len(places), np.int64)
-    x, y, least = located[0], located[1], located[2]
-    for k in range(len(places)):
+    count = len(places)
+    x, y, least, nearest = np.empty(count), np.empty(count), np.empty(count), np.zeros(count)
+    for k in range(count):
         x[k], y[k], least[k] = places[k, 0], places[k, 1], np.inf
     cos, sin = np.empty(SAMPLES), np.empty(SAMPLES)
     for index in range(SAMPLES):
         cos[index], sin[index] = math.cos(headings[index]), math.sin(headings[index])
         here_x, here_y = points[index, 0], points[index, 1]
-        for k in range(len(places)):  # no branches, so that it is vectorised
-            squared = (x[k] - here_x) ** 2 + (y[k] - here_y) ** 2
-            nearest[k] = index if squared < least[k] else nearest[k]
-            least[k] = min(least[k], squared)
-    for k in range(len(places)):
-        index = nearest[k]
+        for k in range(count):  # no branches, so that it is vectorised
+            squared, best = (x[k] - here_x) ** 2 + (y[k] - here_y) ** 2, least[k]
+            nearest[k] = max(nearest[k], index if squared < best else 0.0)
+            least[k] = min(best, squared)
+    located = np.empty((3, count))
+    for k in range(count):
+        index = int(nearest[k])
         dx, dy = x[k] - points[index, 0], y[k] - points[index, 1]
-        located[2, k] = index * spacing + dx * cos[index] + dy * sin[index]
-        located[3, k], located[4, k] = dy * cos[index] - dx * sin[index], headings[index]
-    return located[2:]
+        located[0, k] = index * spacing + dx * cos[index] + dy * sin[index]
+        located[1, k], located[2, k] = dy * cos[index] - dx * sin[index], headings[index]
+    return located
 
 
 @compiled

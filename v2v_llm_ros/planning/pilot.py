@@ -69,7 +69,7 @@ def brief_from(view: Viewpoint, motion: Motion, intent: Intent) -> tuple[Brief, 
     """With only the objects that could come near the path; and their indices."""
     brief, objects = make_brief(motion, view.objects, intent), view.objects
     (x, y), halves = objects.boxes.T[:2], objects.boxes[:, 3] / 2
-    travel = 4 * np.sqrt(objects.velocities**2 @ np.ones(2)) + halves
+    travel = 4 * np.sqrt(objects.velocities[:, 0] ** 2 + objects.velocities[:, 1] ** 2) + halves
     within = x * x + y * y < (paths.look_ahead(motion) + travel) ** 2
     nearby = np.flatnonzero(within & ~view.is_asker & (objects.real > 0.1))
     station, offset, _ = brief.path.locate(objects.boxes[nearby, :2])

@@ -20,6 +20,7 @@ class AdapterConfig:
     backbone: Backbone = field(default_factory=Backbone)  # zero layers: no language model
     # For each region shape, the probability above which the answer is yes.
     thresholds: tuple[float, ...] = (0.3, 0.4, 0.4)
+    knows_bare_boxes: bool = False  # fine-tuned on a real detector's boxes, with no scene map
 
 
 def mlp(*widths: int) -> nn.Sequential:
@@ -100,6 +101,7 @@ def load_adapter(weights: Path | str | None = None, base_model: str | None = Non
         tensors, config = weight_files.read(path, "adapter")
         backbone = Backbone(**config["backbone"])
         backbone = replace(backbone, name=base_model or backbone.name)
-        adapter = Adapter(AdapterConfig(backbone, tuple(config["thresholds"])))
+        thresholds, knows = tuple(config["thresholds"]), config.get("knows_bare_boxes", False)
+        adapter = Adapter(AdapterConfig(backbone, thresholds, knows))
         language_model.load_trained(adapter, tensors)
     return adapter.eval()

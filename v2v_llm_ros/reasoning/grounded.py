@@ -9,7 +9,7 @@ from v2v_llm_ros.fusion.scene import Scene
 from v2v_llm_ros.fusion.viewpoint import Viewpoint
 from v2v_llm_ros.planning.pilot import Pilot
 from v2v_llm_ros.reasoning import sentences
-from v2v_llm_ros.reasoning.judges import Judge
+from v2v_llm_ros.reasoning.judges import GeometryJudge, Judge
 from v2v_llm_ros.reasoning.queries import Answer, Kind, Query, Status
 from v2v_llm_ros.reasoning.regions import MAX_NOTABLE, Search, search_for
 
@@ -111,3 +111,8 @@ class GroundedReasoner:
             if helps and clear
         ]
         return Answer(Status.OK, sentences.denied(view, query, search, watchers), clear=clear)
+
+
+def plain_geometry(check: bool = True) -> GroundedReasoner:
+    """With no model: tracked scores, exact regions and the kinematic rollout."""
+    return GroundedReasoner(GeometryJudge(), Pilot(check=check))

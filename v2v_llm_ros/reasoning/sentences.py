@@ -58,7 +58,7 @@ def denied(view: Viewpoint, query: Query, search: Search, watchers: list[str]) -
     where = _where(view, query, search)
     if watchers:
         return f"No. There is nothing {where}: {_names(view, watchers)} can see that it is clear."
-    if any(agent.source.features.scene_map for agent in view.scene.agents):
+    if view.scene.mapped:
         return (
             f"Nothing is detected {where}, but nobody has a full view there: it may not be clear."
         )

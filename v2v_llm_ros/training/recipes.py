@@ -23,7 +23,7 @@ from v2v_llm_ros.evaluation.moments import Moment, perceive, perceive_clip
 from v2v_llm_ros.evaluation.questions import FRAMES_AHEAD
 from v2v_llm_ros.paper.model import PaperConfig, PaperModel, load_paper_model
 from v2v_llm_ros.perception import far_field
-from v2v_llm_ros.perception.detector import Detector
+from v2v_llm_ros.perception.detector import load_detector
 from v2v_llm_ros.perception.network import load_network
 from v2v_llm_ros.reasoning.adapter import Adapter, AdapterConfig, load_adapter
 from v2v_llm_ros.reasoning.language_model import Backbone
@@ -53,11 +53,6 @@ DETECTED_SHARE = 4  # one simulated clip in this many is seen by the real detect
 HELD_OUT_SHARE = 6  # likewise, for validation
 SIMULATED_TRUST = 0.5  # real drivers are less predictable than those that a planner learns from
 READER = Backbone(layers=16, rank=8)
-
-
-@cache
-def _detector(weights: Path | None) -> Detector:
-    return Detector(load_network(weights))
 
 
 def _generate(
@@ -100,7 +95,7 @@ def recorded_moments(
     """The training clips, then the held-out ones."""
     for clips in _split(training_clips(settings.data)):
         yield [
-            perceive_clip(clip, partial(_detector, settings.detector), message)
+            perceive_clip(clip, partial(load_detector, settings.detector), message)
             for clip in tqdm(clips, "reading")
         ]
 
@@ -142,7 +137,7 @@ def far_field_task(settings: TrainSettings) -> Task:
 
 
 def _simulated_moments(weights: Path | None, seed: int) -> list[Moment]:
-    detector = _detector(weights) if seed % DETECTED_SHARE == 0 else None
+    detector = load_detector(weights) if seed % DETECTED_SHARE == 0 else None
     return scene_examples.roughened(scene_examples.simulated_clip(seed, detector), Random(seed))
 
 
@@ -167,7 +162,8 @@ def adapter_task(settings: TrainSettings) -> Task:
         held_out = _generate(
             partial(_simulated_moments, settings.detector), held_out_seeds, settings, "held out"
         )
-    return AdapterTask(adapter, [example for clip in pool for example in clip], held_out)
+    examples = [example for clip in pool for example in clip]
+    return AdapterTask(adapter, examples, held_out, recorded=bool(settings.data))
 
 
 def _drives(clips: list[list[driving_examples.Example]]) -> list[torch.Tensor]:
@@ -240,7 +236,7 @@ def reader_task(settings: TrainSettings) -> Task:
 
 def _simulated_with_maps(weights: Path | None, seed: int) -> list[Moment]:
     frames = (frame for frame, _ in record(random_world(seed, PAPER_SECONDS), PAPER_SECONDS))
-    return perceive(frames, _detector(weights), message="paper")
+    return perceive(frames, load_detector(weights), message="paper")
 
 
 def paper_task(settings: TrainSettings) -> Task:
