@@ -13,10 +13,8 @@ from v2v_llm_ros.features.record import Features
 from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.geometry.boxes import Detections
 from v2v_llm_ros.perception.network import PointPillars
-from v2v_llm_ros.planning.pilot import Pilot
 from v2v_llm_ros.reasoning.central import Central
-from v2v_llm_ros.reasoning.grounded import GroundedReasoner
-from v2v_llm_ros.reasoning.judges import GeometryJudge
+from v2v_llm_ros.reasoning.grounded import plain_geometry
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "v2v_llm_ros"]
@@ -56,7 +54,7 @@ def seen(name, stamp, pose, *rows, **more):
 
 
 def geometry_central():
-    return Central(GroundedReasoner(GeometryJudge(), Pilot()))
+    return Central(plain_geometry())
 
 
 def untrained_paper_network():

@@ -1,15 +1,30 @@
 import numpy as np
 import pytest
 from builders import at, car, found, geometry_central, seen, walker
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy.optimize import linear_sum_assignment
 
 from v2v_llm_ros.features.record import Features
 from v2v_llm_ros.fusion.motion import Odometer
+from v2v_llm_ros.fusion.pairing import pair_up
 from v2v_llm_ros.fusion.store import RejectedError, Store
 from v2v_llm_ros.reasoning.queries import Kind, Query, Status
 
 
 def ask_at(central, x, y, now):
     return central.answer([("ego", Query(Kind.AT, np.array([x, y], float)))], now)[0]
+
+
+@given(arrays(float, (4, 5), elements=st.floats(0, 2)))
+def test_pairing_is_as_cheap_as_a_full_assignment(costs):
+    partners = pair_up(4, *np.indices(costs.shape).reshape(2, -1), costs.ravel(), 1.0)
+    chosen = costs[partners >= 0, partners[partners >= 0]]
+    assert (chosen < 1).all() and len(set(partners[partners >= 0])) == len(chosen)
+    capped = costs.clip(max=1)
+    best = capped[linear_sum_assignment(capped)].sum()
+    assert chosen.sum() + 4 - len(chosen) == pytest.approx(best)
 
 
 def test_a_pose_error_still_gives_one_object_credited_to_both():

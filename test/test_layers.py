@@ -3,9 +3,10 @@ import ast
 from builders import ROOT
 
 # Each may import only those before it.
-LAYERS = """errors limits resources settings devices compiled weight_files geometry
-perception features datasets simulation fusion planning coalition baselines reasoning advice paper
-view assembly evaluation training msg srv nodes bench cli __main__""".split()  # noqa: SIM905
+LAYERS = """errors limits resources process settings devices compiled weight_files
+geometry perception features datasets simulation fusion planning coalition baselines
+reasoning advice paper view assembly evaluation training msg srv nodes bench cli
+__main__""".split()  # noqa: SIM905
 
 
 def test_imports_follow_the_data_and_only_the_nodes_need_ros():

@@ -14,9 +14,11 @@ from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.features import codec
 from v2v_llm_ros.features.extraction import extract, mounted
 from v2v_llm_ros.features.record import Features, Role
+from v2v_llm_ros.fusion.viewpoint import OWN_TRUST
 from v2v_llm_ros.geometry import poses
-from v2v_llm_ros.geometry.boxes import PEDESTRIAN
+from v2v_llm_ros.geometry.boxes import PEDESTRIAN, depth_inside
 from v2v_llm_ros.perception.detector import NoPointsError
+from v2v_llm_ros.perception.far_field import far_peaks
 from v2v_llm_ros.perception.network import load_network
 from v2v_llm_ros.perception.pillars import pillarise
 from v2v_llm_ros.perception.scene_map import SceneMap
@@ -46,6 +48,31 @@ def test_the_scene_map_tells_seen_from_hidden(demo_moments):
     ego = demo_moments[20].features[0]
     places = poses.move_points(poses.inverse(ego.pose), np.array([[-12, -1.7], PEDESTRIAN_AT_2S]))
     assert (ego.scene_map.seen_beyond(places) > 0).tolist() == [True, False]
+
+
+def test_the_scene_map_holds_vehicles_beyond_the_detectors_range(detector):
+    found_far = labelled = sure = right = 0
+    for seed in range(6):
+        frame, counts = observe(random_world(seed, 0.1, 1))
+        view = frame.views[0]
+        boxes = frame.labels_for(view).boxes
+        peaks = extract(detector, "ego", 0, view.pose, view.points)[0].scene_map.peaks
+        on = depth_inside(peaks.boxes, boxes) > -1
+        far = (np.abs(boxes[:, 0]) > 73) & (np.abs(boxes[:, :2]) < (100, 50)).all(axis=1)
+        far &= counts[0] >= 4
+        labelled, found_far = labelled + far.sum(), found_far + on.any(axis=0)[far].sum()
+        sure, right = sure + (peaks.scores > 0.3).sum(), right + on[peaks.scores > 0.3].any(1).sum()
+    assert labelled >= 8 and found_far > 0.5 * labelled and right > 0.5 * sure
+
+
+def test_far_clutter_of_any_kind_gives_finite_peaks_that_are_never_trusted_outright():
+    rng = np.random.default_rng(0)
+    wall = np.column_stack([np.full(900, 85.0), rng.uniform([-30, -2, 0], [30, 2, 1], (900, 3))])
+    assert not len(far_peaks(wall)) and not len(far_peaks(np.empty((0, 4), np.float32)))
+    for points in (hostile_cloud(), rng.uniform(-110, 110, (20_000, 4))):
+        points[::7, 3] = np.nan
+        peaks = far_peaks(points.astype(np.float32))
+        assert np.isfinite(peaks.rows()).all() and (peaks.scores < OWN_TRUST).all()
 
 
 def test_a_tilted_sensor_on_a_pole_finds_the_same_truck(detector, demo_frames):

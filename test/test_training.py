@@ -10,7 +10,8 @@ from safetensors.torch import load_file
 
 from v2v_llm_ros import weight_files
 from v2v_llm_ros.errors import InputError
-from v2v_llm_ros.reasoning.adapter import load_adapter
+from v2v_llm_ros.reasoning.adapter import Adapter, AdapterConfig, load_adapter
+from v2v_llm_ros.reasoning.language_model import Backbone
 from v2v_llm_ros.training import recipes
 from v2v_llm_ros.training.loop import train
 from v2v_llm_ros.training.settings import TrainSettings
@@ -32,7 +33,7 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
         folder.mkdir(exist_ok=True)
         train(task, settings.schedule("planner"), folder)
         assert task.validate() > before
-        return task.planner.state_dict()
+        return task.model.state_dict()
 
     with pytest.raises(KeyboardInterrupt):
         run(tmp_path / "killed", die_at=25)
@@ -87,6 +88,24 @@ def test_an_adapter_refuses_another_base_model(tmp_path):
     weight_files.save(tmp_path / "a.safetensors", "adapter", tensors, config)
     with pytest.raises(InputError, match="different base model"):
         load_adapter(tmp_path / "a.safetensors")
+
+
+def test_random_layers_come_back_from_the_file_not_from_the_seed(tmp_path):
+    adapter = Adapter(AdapterConfig(Backbone(layers=1, pretrained=False)))
+    drawn = adapter.llm.layers[0].mlp.down_proj.weight.data.neg_()
+    adapter.save(tmp_path / "a.safetensors")
+    loaded = load_adapter(tmp_path / "a.safetensors").llm.layers[0].mlp.down_proj.weight
+    torch.testing.assert_close(loaded, drawn, atol=1e-4, rtol=0)
+
+
+def test_the_far_field_learns_on_the_simulator_only(tmp_path):
+    settings = TrainSettings(clips=2, steps=60, batch=64)
+    task = recipes.far_field_task(settings)
+    before = task.validate()
+    train(task, settings.schedule(task.kind), tmp_path)
+    assert task.validate() > before
+    with pytest.raises(InputError, match="on the simulator"):
+        recipes.far_field_task(TrainSettings(data=(tmp_path,)))
 
 
 def test_the_reader_learns_from_the_grammar():

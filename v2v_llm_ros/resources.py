@@ -1,6 +1,5 @@
 """Finds the package's launch, config and message files."""
 
-import os
 from pathlib import Path
 
 
@@ -13,9 +12,3 @@ def share_folder() -> Path:
             ).exists():
                 return folder
     raise FileNotFoundError("the share folder of v2v_llm_ros is missing; reinstall the package")
-
-
-def allow_large_clouds() -> None:
-    """For a process that publishes clouds, before it starts ROS. A profile of the user's stands."""
-    profile = share_folder() / "config" / "large_clouds.xml"
-    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(profile))

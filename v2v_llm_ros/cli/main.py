@@ -8,6 +8,7 @@ import signal
 import sys
 
 from v2v_llm_ros.errors import InputError
+from v2v_llm_ros.process import tune_process
 
 COMMANDS = {
     "demo": "two simulated vehicles, a hidden pedestrian, questions and plans",
@@ -42,7 +43,7 @@ def _choose(arguments: list[str]) -> str:
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     name = _choose(arguments)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on small arrays
+    tune_process()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("v2v_llm_ros").setLevel(logging.INFO)
     for number in (signal.SIGINT, signal.SIGTERM):  # a shell's background job starts deaf to SIGINT

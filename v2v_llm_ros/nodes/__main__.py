@@ -6,7 +6,7 @@ import signal
 import sys
 
 from v2v_llm_ros.errors import InputError
-from v2v_llm_ros.resources import allow_large_clouds
+from v2v_llm_ros.process import allow_large_clouds, tune_process
 
 
 def _interrupt(*_: object) -> None:
@@ -16,7 +16,7 @@ def _interrupt(*_: object) -> None:
 
 
 def main(executable: str) -> int:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on small arrays
+    tune_process()
     if executable in ("player_node", "demo_node"):
         allow_large_clouds()
     try:

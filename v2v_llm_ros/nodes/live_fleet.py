@@ -24,8 +24,8 @@ from v2v_llm_ros.nodes.clients import client_node
 from v2v_llm_ros.nodes.demo_graph import private_domain
 from v2v_llm_ros.nodes.graph import llm_spec, vehicle_spec
 from v2v_llm_ros.planning.safety import Safety
+from v2v_llm_ros.process import allow_large_clouds
 from v2v_llm_ros.reasoning.routes import Route
-from v2v_llm_ros.resources import allow_large_clouds
 from v2v_llm_ros.settings import AnswererSettings, LlmSettings, VehicleSettings
 from v2v_llm_ros.simulation.controller import Trajectory
 from v2v_llm_ros.simulation.recording import observe

@@ -39,7 +39,7 @@ class Clusters(NamedTuple):
 def _far_points(points: np.ndarray) -> np.ndarray:
     x, y = GRID - OVERLAP
     far = points.compress((np.abs(points[:, 0]) > x) | (np.abs(points[:, 1]) > y), axis=0)
-    return far[(np.abs(far[:, :3]) < REACH).all(axis=1)].astype(float)
+    return far[(np.abs(far) < (*REACH, np.inf)).all(axis=1)].astype(float)
 
 
 def _surroundings(cells: np.ndarray, z: np.ndarray, centres: np.ndarray) -> list[np.ndarray]:

@@ -90,9 +90,8 @@ class Adapter(nn.Module):
         )
 
     def save(self, path: Path) -> None:
-        weight_files.save(
-            path, "adapter", language_model.trained_tensors(self), asdict(self.config)
-        )
+        tensors = language_model.trained_tensors(self, self.config.backbone.pretrained)
+        weight_files.save(path, "adapter", tensors, asdict(self.config))
 
 
 def load_adapter(weights: Path | str | None = None, base_model: str | None = None) -> Adapter:

@@ -89,17 +89,21 @@ def fingerprint(model: nn.Module) -> torch.Tensor:
     return frozen[-1].detach()[0, :16].float().cpu() if frozen else torch.zeros(16)
 
 
-def trained_tensors(model: nn.Module) -> Tensors:
-    """What a weight file holds: the trained parameters, and a sample of those they rest on."""
-    trained = {name: p.detach().half() for name, p in model.named_parameters() if p.requires_grad}
-    return {**trained, "base_sample": fingerprint(model)}
+def trained_tensors(model: nn.Module, pretrained: bool = True) -> Tensors:
+    """What a weight file holds: the trained parameters, and a sample of those they rest on.
+
+    Random layers are kept whole, because another PyTorch release would draw others.
+    """
+    kept = {n: p for n, p in model.named_parameters() if p.requires_grad or not pretrained}
+    return {n: p.detach().half() for n, p in kept.items()} | {"base_sample": fingerprint(model)}
 
 
 def load_trained(model: nn.Module, tensors: Tensors) -> None:
-    tensors = dict(tensors)
-    if not torch.allclose(tensors.pop("base_sample"), fingerprint(model), atol=1e-3):
-        raise ValueError("they were trained on a different base model")
-    expected = {name for name, p in model.named_parameters() if p.requires_grad}
-    if difference := expected ^ tensors.keys():
-        raise ValueError(f"the tensor {min(difference)} is missing or unexpected")
+    tensors, known = dict(tensors), dict(model.named_parameters())
+    sample, expected = tensors.pop("base_sample"), {n for n, p in known.items() if p.requires_grad}
+    if tensors.keys() != known.keys():
+        if not torch.allclose(sample, fingerprint(model), atol=1e-3):
+            raise ValueError("they were trained on a different base model")
+        if difference := expected ^ tensors.keys():
+            raise ValueError(f"the tensor {min(difference)} is missing or unexpected")
     model.load_state_dict({**model.state_dict(), **tensors})

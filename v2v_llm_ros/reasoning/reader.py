@@ -67,9 +67,8 @@ class Reader(nn.Module):
         }
 
     def save(self, path: Path) -> None:
-        weight_files.save(
-            path, "reader", language_model.trained_tensors(self), asdict(self.backbone)
-        )
+        tensors = language_model.trained_tensors(self, self.backbone.pretrained)
+        weight_files.save(path, "reader", tensors, asdict(self.backbone))
 
 
 def load_reader(weights: Path | str | None = None, base_model: str | None = None) -> Reader:
