@@ -1,5 +1,6 @@
 """A chat model in this process. It decodes greedily, among the replies that fit the schema."""
 
+import os
 from itertools import chain, combinations
 from typing import Any
 
@@ -30,21 +31,19 @@ class LocalChat:
         )
         self._model: Any = loaded.to(device).eval()
         self._replies = {text: self._ids(text) for text in _valid_replies()}
-        self._cache, self._cached = DynamicCache(), list[int]()
+        self._cache, self._cached, self._last = DynamicCache(), list[int](), ""
 
     def _ids(self, text: str) -> list[int]:
         return self._tokenizer(text, add_special_tokens=False).input_ids
 
-    def _logits(self, ids: list[int]) -> torch.Tensor:
-        """For the token after `ids`. Their start is usually in the cache already."""
-        shared = 0
-        while shared < min(len(ids) - 1, len(self._cached)) and ids[shared] == self._cached[shared]:
-            shared += 1
+    def _logits(self, ids: list[int], count: int) -> torch.Tensor:
+        """For what follows each of the last `count` ids. The first ones are usually cached."""
+        shared = len(os.path.commonprefix([ids[:-count], self._cached]))
         if shared < len(self._cached):
             self._cache.crop(shared - len(self._cached))
         rest, self._cached = torch.tensor([ids[shared:]], device=self._model.device), ids
         # The cache goes by position: its keyword differs between releases.
-        return self._model(rest, None, None, self._cache, logits_to_keep=1).logits[0, -1]
+        return self._model(rest, None, None, self._cache, logits_to_keep=count).logits[0]
 
     @torch.no_grad()
     def __call__(self, messages: prompt.Messages) -> str:
@@ -53,10 +52,14 @@ class LocalChat:
         )
         asked, possible, step = self._ids(text), self._replies, 0
         while len(possible) > 1:
-            options = sorted({ids[step] for ids in possible.values()})
-            if len(options) > 1:  # elsewhere there is nothing to ask the model
-                written = next(iter(possible.values()))[:step]
-                chosen = options[int(self._logits(asked + written)[options].argmax())]
+            # One pass checks a whole guess, and advice seldom changes from one request to the next.
+            guess = possible.get(self._last) or next(iter(possible.values()))
+            for logits in self._logits(asked + guess[:-1], len(guess) - step):
+                options = sorted({ids[step] for ids in possible.values()})
+                chosen = options[int(logits[options].argmax())]
                 possible = {reply: ids for reply, ids in possible.items() if ids[step] == chosen}
-            step += 1
-        return next(iter(possible))
+                step += 1
+                if chosen != guess[step - 1]:
+                    break
+        self._last = next(iter(possible))
+        return self._last
