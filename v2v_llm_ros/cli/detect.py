@@ -31,14 +31,13 @@ def run(
     from v2v_llm_ros.datasets.clouds import CloudReader
     from v2v_llm_ros.errors import InputError
     from v2v_llm_ros.geometry.boxes import CLASSES
-    from v2v_llm_ros.perception.detector import Detector, NoPointsError
-    from v2v_llm_ros.perception.network import load_network
+    from v2v_llm_ros.perception.detector import NoPointsError, load_detector
 
     if not files:
         raise InputError("name at least one file")
     log, failed = logging.getLogger(__name__), False
     devices.use_threads(compute.threads)
-    detector = Detector(load_network(weights), compute.device)
+    detector = load_detector(weights, compute.device)
     log.info("%s", detector.description)
     for file in files:
         try:

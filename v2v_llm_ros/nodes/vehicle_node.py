@@ -23,11 +23,11 @@ from v2v_llm_ros.nodes.base import SILENCE, WorkingNode
 from v2v_llm_ros.nodes.fallback import Fallback
 from v2v_llm_ros.nodes.membership import Member
 from v2v_llm_ros.nodes.pose_sources import SOURCES, Placed
-from v2v_llm_ros.perception.detector import Detector, NoPointsError
-from v2v_llm_ros.perception.network import load_network
+from v2v_llm_ros.perception.detector import NoPointsError, load_detector
 from v2v_llm_ros.settings import VehicleSettings
 
 VIEW_POINTS = 25_000
+WARM_UP = np.array([[10, 0, -1, 0], [80, 0, -1, 0], [80, 0, 0, 0]], np.float32)
 POSE_PATIENCE = 1.0  # seconds that a cloud waits for its pose
 
 
@@ -36,8 +36,8 @@ class VehicleNode(WorkingNode[VehicleSettings]):
         super().__init__("vehicle", VehicleSettings)
         settings = self.settings
         devices.use_threads(settings.threads)
-        self.detector = Detector(load_network(settings.detector_weights), settings.device)
-        self.detector(np.full((1, 4), (10, 0, -1, 0), np.float32))  # the first call is the slow one
+        self.detector = load_detector(settings.detector_weights, settings.device)
+        extract(self.detector, settings.name, 0, np.eye(4), WARM_UP)  # the first call is slow
         self.log.info("%s", self.detector.description)
         self.role, self.instance = Role[settings.role.upper()], secrets.randbits(32)
         self.reader = CloudReader(settings.intensity_max, self.log.warning)
