@@ -19,7 +19,7 @@ STATE_WIDTH = 16
 class AdapterConfig:
     backbone: Backbone = field(default_factory=Backbone)  # zero layers: no language model
     # For each region shape, the probability above which the answer is yes.
-    thresholds: tuple[float, ...] = (0.3, 0.4, 0.4)
+    thresholds: tuple[float, ...] = (0.35, 0.35, 0.4)
     knows_bare_boxes: bool = False  # fine-tuned on a real detector's boxes, with no scene map
 
 
