@@ -10,10 +10,11 @@ from v2v_llm_ros.fusion import tracker
 from v2v_llm_ros.fusion.association import Association
 from v2v_llm_ros.fusion.motion import Motion, advanced
 from v2v_llm_ros.geometry import poses
-from v2v_llm_ros.geometry.boxes import VEHICLE, Detections
+from v2v_llm_ros.geometry.boxes import VEHICLE
 
 OWN_BOX = (0.0, 0.0, -1.0, 4.6, 1.9, 1.6, 0.0)  # a connected vehicle, in its own frame
-_OWN_TRACK = tracker.new_tracks(Detections.from_rows(np.array([*OWN_BOX, 0, VEHICLE])))
+ROUGH_WEIGHT = 0.01  # of a far peak, beside a detector's box of the same object
+_OWN_TRACK = tracker.new_tracks(np.array([[*OWN_BOX, 0, VEHICLE, False]]))
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Scene:
     scores: np.ndarray = field(init=False)  # (N, agents): each agent's latest score, or zero
     mean_scores: np.ndarray = field(init=False)  # likewise, along the track
     connected: np.ndarray = field(init=False)  # (N,) whether the object is one of the agents
+    rough: np.ndarray = field(init=False)  # (N,) whether it is known only from far peaks
 
     def __post_init__(self) -> None:
         both = np.zeros((2, len(self.boxes), len(self.agents)))
@@ -69,7 +71,10 @@ class Scene:
             both[:, agent.objects, index] = agent.tracks[:, [tracker.SCORE, tracker.MEAN_SCORE]].T
         connected = np.zeros(len(self.boxes), bool)
         connected[[agent.body for agent in self.agents if agent.body is not None]] = True
-        self.__dict__.update(scores=both[0], mean_scores=both[1], connected=connected)
+        rough = ~connected
+        for agent in self.agents:
+            rough[agent.objects[agent.tracks[:, tracker.ROUGH] == 0]] = False
+        self.__dict__.update(scores=both[0], mean_scores=both[1], connected=connected, rough=rough)
 
     @property
     def posed(self) -> bool:
@@ -108,11 +113,15 @@ def _average(merged: np.ndarray, agents: list[Agent], stamp: float) -> None:
     weight = (tracks[:, tracker.SCORE] + 0.3 * tracks[:, tracker.MEAN_SCORE] + 1e-3) ** 3 / (
         1 + 30 * late**2
     )
+    weight *= np.where(tracks[:, tracker.ROUGH], ROUGH_WEIGHT, 1)
     best = np.lexsort((weight, objects))
     merged[objects[best], 6] = tracks[best, 6]
     for columns, share in (
         (range(6), weight),
-        (range(16, 18), weight / tracks[:, tracker.SPEED_VARIANCE]),
+        (
+            range(tracker.VELOCITY_X, tracker.VELOCITY_X + 2),
+            weight / tracks[:, tracker.SPEED_VARIANCE],
+        ),
     ):
         total = np.bincount(objects, share, len(merged))
         for column in columns:

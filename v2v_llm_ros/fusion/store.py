@@ -1,11 +1,14 @@
 """Keeps each sender's latest features and tracks, and decides which are fresh."""
 
+import numpy as np
+
 from v2v_llm_ros import limits
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.features.record import Features, Role
 from v2v_llm_ros.fusion import tracker
 from v2v_llm_ros.fusion.motion import Odometer
 from v2v_llm_ros.fusion.scene import Scene, Source, build_scene
+from v2v_llm_ros.perception import presets
 
 MAX_LEAD = 0.25  # seconds that a sender's clock may run ahead
 RESTART_SILENCE = 0.35  # after this long unheard, a name may pass to a new process
@@ -16,6 +19,16 @@ class RejectedError(InputError):
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(message)
         self.reason = reason  # a short key to count by
+
+
+def _measurements(features: Features) -> np.ndarray:
+    found, rough = features.detections, np.zeros(len(features.detections), bool)
+    if features.scene_map:
+        peaks = features.scene_map.peaks
+        found, rough = found + peaks, np.concatenate([rough, ~presets.in_range(peaks.boxes)])
+    return tracker.measurements(
+        found if features.pose is None else found.moved(features.pose), rough
+    )
 
 
 class Store:
@@ -59,15 +72,12 @@ class Store:
         for name in [n for n, s in self.sources.items() if now - s.features.stamp > patience]:
             del self.sources[name], self._odometers[name]
         self._check(features, now)
-        found, name = features.detections, features.sender
-        if features.scene_map:
-            found += features.scene_map.peaks
+        found, name = _measurements(features), features.sender
         known = self.sources.get(name)
         if known is None or features.stamp - known.features.stamp > self.max_age:
             known, self._odometers[name] = None, Odometer()
         motion = None
         if features.pose is not None:
-            found = found.moved(features.pose)
             motion = self._odometers[name].add(features.stamp, features.pose)
         if known is None or not self.tracking:
             self.sources[name] = Source(features, tracker.new_tracks(found), motion)

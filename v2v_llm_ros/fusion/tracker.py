@@ -12,25 +12,29 @@ COAST = 0.55  # seconds that a track outlives its last detection
 MEMORY = 0.6  # seconds; the time constant of a track's mean score and hit rate
 GATE = 14.0  # about the square of the standard deviations within which a box may join a track
 NEW_SPEED_SPREAD = (12.0, 2.5)  # m/s, by class
+ROUGH_SPREAD = 0.7  # metres
 ACCELERATION_SPREAD = (5.0, 2.5)  # m/s², by class
 
 # A track is one row, which starts as a detection's does. The variances are those of a Kalman
 # filter shared by x and y.
-BOX, XY, LENGTH, WIDTH, YAW, CLASS = slice(0, 7), slice(0, 2), 3, 4, 6, 8
-SCORE, MEAN_SCORE, HIT_RATE, AGE, UNSEEN, BEST_SCORE = 7, 9, 10, 11, 12, 13
-FILTERED_X, VELOCITY_X, VELOCITY = 14, 16, slice(16, 18)  # y follows x
-PLACE_VARIANCE, COVARIANCE, SPEED_VARIANCE, COLUMNS = 18, 19, 20, 21
+BOX, XY, LENGTH, WIDTH, YAW, SCORE, CLASS = slice(0, 7), slice(0, 2), 3, 4, 6, 7, 8
+ROUGH = 9  # whether it was last seen as a far peak
+MEAN_SCORE, HIT_RATE, AGE, UNSEEN, BEST_SCORE = range(10, 15)
+FILTERED_X, VELOCITY_X, VELOCITY = 15, 17, slice(17, 19)  # y follows x
+PLACE_VARIANCE, COVARIANCE, SPEED_VARIANCE, COLUMNS = range(19, 23)
 
 
 @compiled
 def _measurement_variance(box: Vector) -> float:
+    if box[ROUGH]:
+        return ROUGH_SPREAD**2
     if box[CLASS] == PEDESTRIAN:
         return 0.15**2
     return ((0.12 + 0.5 * (1 - box[SCORE]) ** 2) * max(box[LENGTH] / 5, 1)) ** 2
 
 
 @compiled
-def _started(found: Table) -> Table:
+def new_tracks(found: Table) -> Table:
     tracks = np.zeros((len(found), COLUMNS))
     for index in range(len(found)):
         track, box = tracks[index], found[index]
@@ -97,7 +101,7 @@ def _correct(tracks: Table, found: Table, owners: Indices) -> None:
         track[SPEED_VARIANCE] -= speed_gain * track[COVARIANCE]
         track[PLACE_VARIANCE] *= 1 - gain
         track[COVARIANCE] *= 1 - gain
-        for column in range(CLASS):
+        for column in range(len(box)):
             track[column] = box[column]
         track[UNSEEN], track[BEST_SCORE] = 0, max(track[BEST_SCORE], box[SCORE])
 
@@ -117,18 +121,21 @@ def _remember(tracks: Table, covered: Flags, step: float) -> Flags:
     return alive
 
 
-def new_tracks(found: Detections) -> np.ndarray:
-    return _started(found.rows())
+def measurements(found: Detections, rough: np.ndarray | bool = False) -> np.ndarray:
+    """The first columns of a track, for each detection."""
+    rows = np.empty((len(found), ROUGH + 1))
+    rows[:, :ROUGH], rows[:, ROUGH] = found.rows(), rough
+    return rows
 
 
-def track(tracks: np.ndarray, found: Detections, step: float) -> np.ndarray:
-    """The tracks `step` seconds on, updated with `found`."""
-    tracks, boxes = tracks.copy(), found.rows()
+def track(tracks: np.ndarray, found: np.ndarray, step: float) -> np.ndarray:
+    """The tracks `step` seconds on, updated with those measurements."""
+    tracks = tracks.copy()
     _predict(tracks, step)
-    rows, columns, costs, covered = _candidates(tracks, boxes)
-    owners = pair_up(len(boxes), rows, columns, costs, GATE)
-    _correct(tracks, boxes, owners)
-    return np.concatenate([tracks[_remember(tracks, covered, step)], _started(boxes[owners < 0])])
+    rows, columns, costs, covered = _candidates(tracks, found)
+    owners = pair_up(len(found), rows, columns, costs, GATE)
+    _correct(tracks, found, owners)
+    return np.concatenate([tracks[_remember(tracks, covered, step)], new_tracks(found[owners < 0])])
 
 
 @compiled

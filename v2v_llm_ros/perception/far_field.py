@@ -125,4 +125,4 @@ def far_peaks(points: np.ndarray) -> Detections:
     boxes[:, 3] *= np.exp(log_lengths.clip(-0.5, 1.2))
     boxes[:, 6] = np.where(alignments < 0, np.pi / 2, 0)
     found = Detections(boxes, SUREST * expit(logits), np.full(len(logits), VEHICLE))
-    return found[found.scores > presets.PEAK_SCORE]
+    return found[(found.scores > presets.PEAK_SCORE) & ~presets.in_range(boxes)]

@@ -78,6 +78,11 @@ PRESETS = {
 }
 
 
+def in_range(places: Any) -> Any:
+    """Which rows start with an x and a y that are on the grid."""
+    return (abs(places[:, 0]) < X_LIMIT) & (abs(places[:, 1]) < Y_LIMIT)
+
+
 def on_own_body(x: Any, y: Any, margin: float = 0.0) -> Any:
     """For NumPy arrays or tensors."""
     rear, front, half_width = OWN_BODY

@@ -66,12 +66,15 @@ def make_brief(motion: Motion, objects: Objects, intent: Intent) -> Brief:
 
 
 def brief_from(view: Viewpoint, motion: Motion, intent: Intent) -> tuple[Brief, np.ndarray]:
-    """With only the objects that could come near the path; and their indices."""
+    """With only the objects that could come near the path; and their indices.
+
+    A far peak is left out: it is too rough to tell one lane from the next.
+    """
     brief, objects = make_brief(motion, view.objects, intent), view.objects
     (x, y), halves = objects.boxes.T[:2], objects.boxes[:, 3] / 2
     travel = 4 * np.sqrt(objects.velocities[:, 0] ** 2 + objects.velocities[:, 1] ** 2) + halves
     within = x * x + y * y < (paths.look_ahead(motion) + travel) ** 2
-    nearby = np.flatnonzero(within & ~view.is_asker & (objects.real > 0.1))
+    nearby = np.flatnonzero(within & ~(view.is_asker | view.scene.rough) & (objects.real > 0.1))
     station, offset, _ = brief.path.locate(objects.boxes[nearby, :2])
     reachable = np.abs(offset) < CORRIDOR + travel[nearby]
     nearby = nearby[reachable & (station > -CORRIDOR - halves[nearby])]

@@ -15,8 +15,9 @@ from v2v_llm_ros.perception.anchors import make_anchors
 from v2v_llm_ros.perception.detector import Detector
 from v2v_llm_ros.perception.network import PointPillars
 from v2v_llm_ros.perception.pillars import pillarise
+from v2v_llm_ros.perception.presets import in_range
 from v2v_llm_ros.training.detection_loss import Targets, assign, detection_losses
-from v2v_llm_ros.training.sweeps import Sweep, SweepSource, augmented, in_range
+from v2v_llm_ros.training.sweeps import Sweep, SweepSource, augmented
 
 VALIDATION_FRAMES = 16
 Batch = tuple[Tensor, list[int], Targets]  # all points, each cloud's size, and what to learn

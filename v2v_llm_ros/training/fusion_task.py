@@ -20,10 +20,10 @@ from v2v_llm_ros.geometry.boxes import VEHICLE, Labels
 from v2v_llm_ros.perception import presets
 from v2v_llm_ros.perception.anchors import make_anchors
 from v2v_llm_ros.perception.pillars import pillarise
+from v2v_llm_ros.perception.presets import in_range
 from v2v_llm_ros.perception.visibility import ground_shift
 from v2v_llm_ros.training.detection_loss import Targets, assign, detection_losses
 from v2v_llm_ros.training.fusion_examples import Meeting, MeetingSource
-from v2v_llm_ros.training.sweeps import in_range
 
 CROP, CROP_STEP = 128, 8  # pillars each way; and the backbone's stride, which its corner keeps to
 TRAINED_RATE = 0.1  # of the learning rate, for the backbone, which is already trained

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from v2v_llm_ros.datasets.clips import Clip
 from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.geometry.boxes import Labels, depth_inside
-from v2v_llm_ros.perception import presets
+from v2v_llm_ros.perception.presets import in_range
 from v2v_llm_ros.perception.visibility import ground_shift
 from v2v_llm_ros.simulation.recording import MIN_POINTS, observe
 from v2v_llm_ros.simulation.scenarios import random_world
@@ -55,10 +55,6 @@ def recorded_sweeps(clips: Sequence[Clip], rng: Random) -> list[Sweep]:
             seen = points_on(view.points, labels.boxes) >= MIN_POINTS
             sweeps.append(Sweep(view.points, labels[seen & (np.hypot(*labels.boxes.T[:2]) > 1.5)]))
     return sweeps
-
-
-def in_range(xy: np.ndarray) -> np.ndarray:
-    return (np.abs(xy[:, 0]) < presets.X_LIMIT) & (np.abs(xy[:, 1]) < presets.Y_LIMIT)
 
 
 def random_motion(rng: Random) -> np.ndarray:
