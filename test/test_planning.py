@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from builders import at, car, found, geometry_central, seen, walker
@@ -7,6 +9,7 @@ from hypothesis.extra.numpy import arrays
 
 from v2v_llm_ros.fusion.motion import Motion
 from v2v_llm_ros.fusion.viewpoint import Objects
+from v2v_llm_ros.perception.scene_map import SceneMap
 from v2v_llm_ros.planning import paths
 from v2v_llm_ros.planning.safety import MAX_ACCELERATION, Safety, check
 from v2v_llm_ros.reasoning.queries import Kind, Query
@@ -121,3 +124,17 @@ def test_a_helpers_box_of_the_ego_is_no_obstacle():
     plan = drive(central, helper=[lambda place: car(place + 0.8, 0.3)])()
     notable = central.answer([("ego", Query(Kind.NOTABLE, path=STRAIGHT[:3]))], 1.0)[0]
     assert plan.safety == Safety.PASSED and not len(notable.points)
+
+
+@pytest.mark.parametrize(("peak", "safety"), [(True, Safety.PASSED), (False, Safety.REPAIRED)])
+def test_far_ahead_a_peak_is_reported_but_only_a_box_changes_the_plan(peak, safety):
+    central = geometry_central()
+    for stamp in (0, 0.1, 0.2):
+        ego = seen("ego", stamp, at(30 * stamp), car(86, 0, score=0.55))
+        if peak:
+            far = SceneMap(np.zeros(360), ego.detections)
+            ego = replace(ego, detections=found(), scene_map=far)
+        central.store.add(ego, stamp)
+    asked = Query(Kind.AT, np.array([80.0, 0])), Query(Kind.PLAN)
+    there, plan = central.answer([("ego", query) for query in asked], stamp)
+    assert len(there.points) == 1 and plan.safety == safety

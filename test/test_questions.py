@@ -4,16 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from builders import at, car, seen, walker
 from hypothesis import given
 from hypothesis import strategies as st
 
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.features.record import Features
-from v2v_llm_ros.reasoning.adapter import load_adapter
 from v2v_llm_ros.reasoning.judges import GeometryJudge
-from v2v_llm_ros.reasoning.model_judge import ModelJudge
 from v2v_llm_ros.reasoning.numbers import take_numbers
 from v2v_llm_ros.reasoning.queries import Kind, Query, Status
 
@@ -124,18 +121,13 @@ def test_no_sender_can_erase_or_move_what_the_asker_sees(central, demo_moments):
     assert central.answer([("ego", "anything at [20, 0]?")], 0)[0].points.tolist() == [[20, 0]]
 
 
-def test_only_a_fine_tuned_adapter_may_doubt_bare_boxes(central, demo_moments, tmp_path):
+def test_bare_boxes_are_believed_at_least_as_much_as_geometry_believes_them(central, demo_moments):
     for moment in demo_moments[:5]:
         for features in moment.features:
             central.store.add(replace(features, scene_map=None), moment.stamp)
     scene = central.store.scene(moment.stamp, "ego")
     gain = central.reasoner.judge.assess(scene)[:, 0] - GeometryJudge().assess(scene)[:, 0]
     assert gain.min() > -1e-6 and gain.max() > 0.02
-    tuned = load_adapter()
-    tuned.config = replace(tuned.config, knows_bare_boxes=True)
-    tuned.save(tmp_path / "a.safetensors")
-    free = ModelJudge(load_adapter(tmp_path / "a.safetensors"), torch.device("cpu")).assess(scene)
-    assert (free[:, 0] - GeometryJudge().assess(scene)[:, 0]).min() < -0.02
 
 
 def test_a_scene_is_encoded_once_however_many_ask(ask, central, monkeypatch):

@@ -20,7 +20,6 @@ class AdapterConfig:
     backbone: Backbone = field(default_factory=Backbone)  # zero layers: no language model
     # For each region shape, the probability above which the answer is yes.
     thresholds: tuple[float, ...] = (0.35, 0.35, 0.4)
-    knows_bare_boxes: bool = False  # fine-tuned on a real detector's boxes, with no scene map
 
 
 def mlp(*widths: int) -> nn.Sequential:
@@ -100,7 +99,6 @@ def load_adapter(weights: Path | str | None = None, base_model: str | None = Non
         tensors, config = weight_files.read(path, "adapter")
         backbone = Backbone(**config["backbone"])
         backbone = replace(backbone, name=base_model or backbone.name)
-        thresholds, knows = tuple(config["thresholds"]), config.get("knows_bare_boxes", False)
-        adapter = Adapter(AdapterConfig(backbone, thresholds, knows))
+        adapter = Adapter(AdapterConfig(backbone, tuple(config["thresholds"])))
         language_model.load_trained(adapter, tensors)
     return adapter.eval()

@@ -28,7 +28,7 @@ class ModelJudge:
             else:
                 part.to(device, self.dtype)
         self._encode = Graphed(adapter) if device.type == "cuda" else adapter
-        self._unfamiliar = False  # whether the last scene was of bare boxes that it has not learned
+        self._bare = False  # whether the last scene had boxes only
 
     @torch.no_grad()
     def _states(self, objects: np.ndarray, scenes: np.ndarray) -> np.ndarray:
@@ -56,8 +56,8 @@ class ModelJudge:
         judged, result = scored >= FAINT, np.zeros((len(scored), 1 + STATE_WIDTH), np.float32)
         result[judged] = self._states(*tokenise(scene, judged))
         real = np.where(judged, expit(result[:, 0]), scored / 2)
-        self._unfamiliar = not (scene.mapped or self.adapter.config.knows_bare_boxes)
-        if self._unfamiliar:
+        self._bare = not scene.mapped
+        if self._bare:
             # Bare boxes come from a detector that the model has never met, with no free space to
             # refute them. So it may add belief in what is detected now, but never take any away.
             real = np.maximum(scored, (real * scene.scores.any(axis=1) + scored) / 2)
@@ -66,7 +66,7 @@ class ModelJudge:
 
     @torch.no_grad()
     def match(self, states: np.ndarray, shapes: np.ndarray, margins: np.ndarray) -> np.ndarray:
-        if self._unfamiliar:
+        if self._bare:
             return GeometryJudge().match(states, shapes, margins)
         inputs = (
             torch.from_numpy(states),

@@ -15,7 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 from v2v_llm_ros.evaluation.moments import Moment
 from v2v_llm_ros.evaluation.scores import RIGHT_WITHIN
 from v2v_llm_ros.planning.pilot import Pilot
-from v2v_llm_ros.reasoning.adapter import Adapter, AdapterConfig
+from v2v_llm_ros.reasoning.adapter import Adapter
 from v2v_llm_ros.reasoning.grounded import GroundedReasoner
 from v2v_llm_ros.reasoning.model_judge import ModelJudge
 from v2v_llm_ros.reasoning.regions import SHAPES
@@ -76,17 +76,11 @@ class AdapterTask:
     kind = "adapter"
 
     def __init__(
-        self,
-        adapter: Adapter,
-        training: list[Example],
-        held_out: list[list[Moment]],
-        recorded: bool,
+        self, adapter: Adapter, training: list[Example], held_out: list[list[Moment]]
     ) -> None:
         self.adapter, self.training, self.model = adapter, training, _Objective(adapter)
         self.first_thresholds = np.array(adapter.config.thresholds)
         self.held_out = [found for clip in held_out for found in scenes(clip, Random(0))]
-        real_boxes = recorded and not all(scene.mapped for _, scene, _ in self.held_out)
-        self.choices = (False, True) if real_boxes else (adapter.config.knows_bare_boxes,)
 
     def rates(self) -> list[tuple[list[nn.Parameter], float]]:
         trained = [(name, p) for name, p in self.adapter.named_parameters() if p.requires_grad]
@@ -122,11 +116,9 @@ class AdapterTask:
             torch.tensor([e.emulated for e in chosen]),
         )
 
-    def _tuned(self, knows_bare_boxes: bool) -> tuple[float, AdapterConfig]:
-        """Mean F1 over the region shapes, each at its best threshold."""
-        adapter = copy.deepcopy(self.adapter)
-        adapter.config = replace(adapter.config, knows_bare_boxes=knows_bare_boxes)
-        judge = ModelJudge(adapter, next(adapter.parameters()).device)
+    def validate(self) -> float:
+        """Mean F1 over the region shapes, each at its best threshold, which the adapter keeps."""
+        judge = ModelJudge(copy.deepcopy(self.adapter), next(self.adapter.parameters()).device)
         judge.thresholds = (THRESHOLDS[0],) * SHAPES
         reasoner, counts = GroundedReasoner(judge, Pilot()), np.zeros((SHAPES, 2, len(THRESHOLDS)))
         for moment, scene, asked in self.held_out:
@@ -146,12 +138,8 @@ class AdapterTask:
         usual = np.isclose(THRESHOLDS, self.first_thresholds[:, None])
         best = (f1 + CLEAR_GAIN * usual).argmax(axis=1)
         chosen = tuple(THRESHOLDS[best].round(3).tolist())
-        return float(f1[range(SHAPES), best].mean()), replace(adapter.config, thresholds=chosen)
-
-    def validate(self) -> float:
-        """The adapter keeps the settings that score best."""
-        score, self.adapter.config = max(map(self._tuned, self.choices), key=lambda pair: pair[0])
-        return score
+        self.adapter.config = replace(self.adapter.config, thresholds=chosen)
+        return float(f1[range(SHAPES), best].mean())
 
     def save(self, path: Path) -> None:
         self.adapter.save(path)

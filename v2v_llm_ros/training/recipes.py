@@ -162,8 +162,7 @@ def adapter_task(settings: TrainSettings) -> Task:
         held_out = _generate(
             partial(_simulated_moments, settings.detector), held_out_seeds, settings, "held out"
         )
-    examples = [example for clip in pool for example in clip]
-    return AdapterTask(adapter, examples, held_out, recorded=bool(settings.data))
+    return AdapterTask(adapter, [example for clip in pool for example in clip], held_out)
 
 
 def _drives(clips: list[list[driving_examples.Example]]) -> list[torch.Tensor]:
