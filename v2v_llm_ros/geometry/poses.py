@@ -58,7 +58,7 @@ def heading(pose: np.ndarray) -> float:
 
 def levelled(pose: np.ndarray) -> np.ndarray:
     """The same place and heading, without roll or pitch."""
-    return from_heading(*pose[:3, 3], heading(pose))
+    return from_heading(pose[0, 3], pose[1, 3], pose[2, 3], heading(pose))
 
 
 def interpolate(start: np.ndarray, end: np.ndarray, fraction: float) -> np.ndarray:

@@ -121,7 +121,8 @@ class CudaPath:
     def __call__(self, points: np.ndarray, shift: float) -> RawOutput:
         staged = self.host_cloud[: 1 + len(points)]
         staged.numpy()[0, :2] = len(points), shift
-        staged[1:].copy_(torch.from_numpy(np.require(points, np.float32, "CW")))  # on all threads
+        plain = np.require(points, np.float32, ("C", "W"))
+        staged[1:].copy_(torch.from_numpy(plain))  # PyTorch copies on all its threads
         with torch.cuda.stream(self.stream):
             self.cloud[: len(staged)].copy_(staged, non_blocking=True)
             self.graph.replay()

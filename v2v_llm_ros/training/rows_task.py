@@ -33,7 +33,7 @@ class RowsTask:
 
     def validate(self) -> float:
         """Minus the loss."""
-        return -float(sum(self.model(self.held_out).values()))
+        return -sum(loss.item() for loss in self.model(self.held_out).values())
 
     def save(self, path: Path) -> None:
         network: Any = self.model.network
