@@ -22,6 +22,21 @@ def closing_in(contact):
     return Summary(10.0, regions | {"front": Region(2, 18.0, contact)})
 
 
+def after_a_second(*boxes):
+    central = geometry_central()
+    for step in range(-10, 1):
+        rows = [box(step / 10) for box in boxes]
+        central.store.add(seen("ego", step / 10, at(step), *rows), step / 10)
+    view = central.reasoner.viewpoint(central.store.scene(0, "ego"), 0)
+    return summarise(view, view.agent.source.motion, Intent())
+
+
+@pytest.mark.parametrize(("aside", "action"), [(0, "slow"), (3.5, "proceed")])
+def test_a_leader_is_expected_to_stop_for_a_queue_in_its_own_lane(aside, action):
+    summary = after_a_second(lambda t: car(25 + 10 * t, 0), lambda t: car(54, aside))
+    assert by_rules(summary).action == action
+
+
 @pytest.mark.parametrize(
     ("box", "hazards", "action"),
     [
@@ -35,11 +50,7 @@ def closing_in(contact):
     ],
 )
 def test_the_rules_at_ten_metres_a_second(box, hazards, action):
-    central = geometry_central()
-    for step in range(-10, 1):
-        central.store.add(seen("ego", step / 10, at(step), box(step / 10)), step / 10)
-    view = central.reasoner.viewpoint(central.store.scene(0, "ego"), 0)
-    summary = summarise(view, view.agent.source.motion, Intent())
+    summary = after_a_second(box)
     assert by_rules(summary) == Opinion(hazards=hazards, action=action)
     assert sum(region.objects for region in summary.regions.values()) == 1
 

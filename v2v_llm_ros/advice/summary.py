@@ -11,6 +11,7 @@ from v2v_llm_ros.planning import paths
 from v2v_llm_ros.planning.conflicts import occupancy, predicted
 from v2v_llm_ros.planning.curve import Curve
 from v2v_llm_ros.planning.pilot import Intent, brief_from
+from v2v_llm_ros.planning.safety import CREDIBLE
 from v2v_llm_ros.reasoning.queries import DIRECTIONS
 
 HORIZON = 4.5  # seconds
@@ -19,9 +20,9 @@ COUNTED = 50.0  # metres within which objects are counted
 LEADER_SLOWING = 0.12  # the share of its speed that whoever is ahead may lose each second
 WAVE = 0.75  # and the share of the asker's own braking, which hints at a queue
 DRIFT, SWAY = (0.8, 0.5), 0.2  # sideways m/s by class, and for each m/s along, that are only noise
-CREDIBLE = 0.5  # the probability of being real from which an object counts
+LANE, QUEUE_GAP = 1.5, 2.5  # metres aside within which vehicles queue; and between them then
 GAP = 0.5  # metres ahead that count as contact
-BERTH = (-0.3, 0.0)  # and to the side, by class
+BERTH = (0.0, 0.3)  # and to the side, by class
 
 
 class Region(NamedTuple):
@@ -40,6 +41,16 @@ def directions_of(places: np.ndarray) -> np.ndarray:
     return (places @ unit_vectors(np.radians([*DIRECTIONS.values()])).T).argmax(axis=1)
 
 
+def _queue(stations: np.ndarray, offsets: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Vehicles' (N, T) stations, once each has been held behind those ahead in its lane."""
+    for index in np.argsort(-stations[:, 0]):
+        rears = stations - (lengths[:, None] + lengths[index]) / 2
+        ahead = (rears[:, 0] > stations[index, 0]) & (np.abs(offsets - offsets[index]) < LANE)
+        limit = rears[ahead].min(axis=0, initial=np.inf) - QUEUE_GAP
+        stations[index] = np.minimum(stations[index], limit.clip(stations[index, 0]))
+    return stations
+
+
 def _forecast(path: Curve, objects: Objects, slowing: float) -> np.ndarray:
     """(N, 1 + TIMES, 2) centres. A vehicle that runs about along the path keeps its lane."""
     times, (station, offset, heading) = np.append(0, TIMES), path.locate(objects.boxes[:, :2])
@@ -49,6 +60,8 @@ def _forecast(path: Curve, objects: Objects, slowing: float) -> np.ndarray:
     braking = ((LEADER_SLOWING * along + WAVE * slowing) * (along > 0))[:, None]
     moving = np.minimum(times, np.abs(along[:, None]) / (braking + 1e-9))
     stations = station[:, None] + along[:, None] * moving - braking * moving**2 / 2
+    traffic = keeps & ~walking & (along > -DRIFT[0]) & (objects.real >= CREDIBLE)
+    stations[traffic] = _queue(stations[traffic], offset[traffic], objects.boxes[traffic, 3])
     return np.where(
         keeps[:, None, None], path.place(stations, offset[:, None]), predicted(objects, times)
     )
