@@ -11,6 +11,7 @@ import torch
 from v2v_llm_ros.bench.timing import Row, measure
 from v2v_llm_ros.perception.anchors import best_boxes, make_anchors
 from v2v_llm_ros.perception.detector import Detector
+from v2v_llm_ros.perception.far_field import far_peaks
 from v2v_llm_ros.perception.network import PointPillars, load_network
 from v2v_llm_ros.perception.pillars import pillarise
 from v2v_llm_ros.perception.presets import PEAK_SCORE
@@ -65,6 +66,9 @@ def rows(points: np.ndarray, device: torch.device, paper_weights: str) -> Iterat
         "paper": partial(_paper_network, paper_weights, points),
         "compact": load_network,
     }
+    for size in SIZES:
+        timed = measure(partial(far_peaks, resized(points, size)), 0.3)
+        yield Row(f"far peaks, {size:,} points", *timed)
     official: dict[int, float] = {}
     for preset, make in makers.items():
         fast, usual = Detector(make(), device.type), _eager(make(), device)
