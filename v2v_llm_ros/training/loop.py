@@ -140,5 +140,9 @@ def train(task: Task, schedule: Schedule, folder: Path, about: str = "") -> Path
             model.train()
     if board:
         board.close()
+    # The wrapper must go before the process group does, or freeing it can deadlock with Gloo.
+    accelerator.wait_for_everyone()
+    del model
+    accelerator.free_memory()
     accelerator.end_training()
     return best_path
