@@ -69,7 +69,7 @@ def test_rates_count_the_occlusions_and_progress_leaves_collisions_out():
 
 
 def test_the_helper_saves_a_collision_in_process_and_over_ros():
-    options = ("eval", "closed-loop", "--seed", 0, "--episodes", 1, "--json")
+    options = ("eval", "closed-loop", "--seed", 0, "--episodes", 1, "--no-unchecked", "--json")
     rates = json.loads(v2v_llm(*options).stdout)["occlusion_collision_rate"]
     assert (rates["alone"], rates["cooperative"]) == (1, 0)
     live = json.loads(v2v_llm(*options, "--ros").stdout)["cooperative"]
