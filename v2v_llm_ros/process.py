@@ -16,5 +16,5 @@ def allow_large_clouds() -> None:
 def tune_process() -> None:
     """For a command or a node, before the libraries are imported."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin on small arrays
-    gc.set_threshold(50_000)  # importing makes a million objects, each of which would be rescanned
+    gc.set_threshold(50_000)  # or else all that the imports make is scanned again and again
     atexit.register(gc.freeze)  # and again at exit

@@ -7,9 +7,8 @@ from torch import Tensor, nn
 
 from v2v_llm_ros.geometry.boxes import VEHICLE, along_and_across, depth_inside
 from v2v_llm_ros.perception.far_field import CAR, FarNetwork, find_clusters
+from v2v_llm_ros.training.scene_examples import ON_IT
 from v2v_llm_ros.training.sweeps import simulated_sweeps
-
-ON_IT = 0.45  # metres outside a true box at which a cluster's centre is still on it
 
 
 def simulated_clusters(seed: int) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -26,6 +26,7 @@ from v2v_llm_ros.simulation.scenarios import random_world
 
 CLIP_SECONDS, STRIDE = 3.0, 4
 QUESTIONS = 30  # a scene
+ON_IT = 0.45  # metres outside a true box at which a candidate's centre is still on it
 
 
 class Example(NamedTuple):
@@ -91,7 +92,7 @@ def _example(moment: Moment, scene: Scene, asked: list[Question], rng: Random) -
     view = Viewpoint(scene, scene.index(moment.features[0].sender), np.zeros(len(scene.boxes)))
     truth = moment.labels.boxes if not scene.posed else moment.labels.moved(view.from_scene).boxes
     depths = np.column_stack(
-        [depth_inside(view.objects.boxes, truth), np.full(len(scene.boxes), -0.45)]
+        [depth_inside(view.objects.boxes, truth), np.full(len(scene.boxes), -ON_IT)]
     )
     owner = depths.argmax(axis=1)
     real = owner < len(truth)
