@@ -107,14 +107,14 @@ def depth_inside(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 
 def iou(first: np.ndarray, second: np.ndarray, wanted: np.ndarray | bool = True) -> np.ndarray:
     """(N, M) intersection over union of rotated footprints; zero where not `wanted`."""
-    reach = [np.hypot(boxes[:, 3], boxes[:, 4]) / 2 for boxes in (first, second)]
-    apart = np.linalg.norm(first[:, None, :2] - second[:, :2], axis=-1)
-    i, j = np.nonzero((apart < reach[0][:, None] + reach[1]) & wanted)
-    a, b = first[i], second[j]
+    ours, theirs, near = corners(first), corners(second), np.asarray(wanted)
+    for one, other in zip(ours.T, theirs.T, strict=True):  # their spans in x, then in y, must meet
+        near = near & (one.min(0)[:, None] < other.max(0)) & (one.max(0)[:, None] > other.min(0))
+    i, j = np.nonzero(near)
+    a, b, result = first[i], second[j], np.zeros((len(first), len(second)))
     shared = shapely.area(
-        shapely.intersection(shapely.polygons(corners(a)), shapely.polygons(corners(b)))
+        shapely.intersection(shapely.polygons(ours[i]), shapely.polygons(theirs[j]))
     )
-    result = np.zeros(apart.shape)
     result[i, j] = shared / np.maximum(a[:, 3] * a[:, 4] + b[:, 3] * b[:, 4] - shared, 1e-9)
     return result
 
