@@ -3,7 +3,7 @@ import ast
 from builders import ROOT
 
 # Each may import only those before it.
-LAYERS = """errors limits resources process settings devices compiled weight_files
+LAYERS = """errors limits resources process settings devices compiled int8 weight_files
 geometry perception features datasets simulation fusion planning coalition baselines
 reasoning advice paper view assembly evaluation training msg srv nodes bench cli
 __main__""".split()  # noqa: SIM905

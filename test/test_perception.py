@@ -17,6 +17,7 @@ from v2v_llm_ros.features.record import Features, Role
 from v2v_llm_ros.fusion.viewpoint import OWN_TRUST
 from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.geometry.boxes import PEDESTRIAN, depth_inside
+from v2v_llm_ros.perception import presets
 from v2v_llm_ros.perception.detector import NoPointsError
 from v2v_llm_ros.perception.far_field import far_peaks
 from v2v_llm_ros.perception.network import load_network
@@ -96,11 +97,24 @@ def test_the_vehicles_own_fittings_and_bonnet_are_not_road_users(detector, demo_
 
 
 def test_a_pillar_keeps_32_points_and_range_bounds_are_exclusive():
-    crowd = torch.tensor([[10.1, 2.1, -1, 0.5]]).repeat(200, 1)
-    unusable = torch.tensor(
-        [[70.4, 0, 0, 0], [0, -40, 0, 0], [9, 9, 3, 0], [1e30, 0, 0, 0], [1, 0.5, 0, 0]]
-    )
-    assert pillarise([torch.cat([crowd, unusable])]).counts.tolist() == [32]
+    crowd = np.tile([10.1, 2.1, -1, 0.5], (200, 1))
+    unusable = [[70.4, 0, 0, 0], [0, -40, 0, 0], [9, 9, 3, 0], [1e30, 0, 0, 0], [1, 0.5, 0, 0]]
+    assert pillarise([np.vstack([crowd, unusable])]).counts.tolist() == [32]
+
+
+def test_pillars_hold_the_first_points_of_the_shuffle():
+    points = np.random.default_rng(0).normal([20, 5, 0, 0], 0.8, (3000, 4)).astype(np.float32)
+    wanted = {}
+    for x, y, z, glow in points[np.arange(3000) * presets.SHUFFLE % 3000]:
+        if presets.Z_MIN < z < presets.Z_MAX:
+            row, column = int((y + 40) / 0.4), int((x + 70.4) / 0.4)
+            wanted.setdefault(row * presets.COLUMNS + column, []).append([x, y, z, glow])
+    pillars = pillarise([points])
+    assert pillars.cells.tolist() == sorted(wanted) and pillars.counts.max() == 32
+    for cell, kept in zip(
+        sorted(wanted), pillars.points.split(pillars.counts.tolist()), strict=True
+    ):
+        np.testing.assert_array_equal(kept, wanted[cell][:32])
 
 
 def test_a_full_grid_changes_nothing_for_the_next_sweep(detector, demo_frames):

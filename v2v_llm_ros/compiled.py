@@ -1,4 +1,4 @@
-"""Compiles the loops that run for every object of every vehicle, where NumPy's overhead dominates.
+"""Compiles the loops that run for every point or object, where NumPy's overhead dominates.
 
 The cache notices changes to a function's own file and to the constants that it imports, so a
 compiled function calls none from another file.
@@ -10,11 +10,12 @@ from collections.abc import Callable
 from typing import Annotated, Any, TypeVar, get_type_hints
 
 import numpy as np
-from numba import boolean, float64, int64, njit
+from numba import boolean, float32, float64, int64, njit
 
 Vector = Annotated[np.ndarray, float64[:]]
 Table = Annotated[np.ndarray, float64[:, :]]
 Stack = Annotated[np.ndarray, float64[:, :, :]]
+Floats = Annotated[np.ndarray, float32[:, ::1]]
 Indices = Annotated[np.ndarray, int64[:]]
 Flags = Annotated[np.ndarray, boolean[:]]
 _SCALARS = {float: float64, int: int64, bool: boolean}

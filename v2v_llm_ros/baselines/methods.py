@@ -19,6 +19,7 @@ from v2v_llm_ros.fusion.scene import OWN_BOX
 from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.geometry.boxes import VEHICLE, Detections, suppress
 from v2v_llm_ros.perception.detector import Detector, NoPointsError, Perception, perception_from
+from v2v_llm_ros.perception.pillars import pillarise
 from v2v_llm_ros.perception.presets import NMS_IOU, on_own_body
 from v2v_llm_ros.perception.torch_path import TorchPath
 from v2v_llm_ros.perception.visibility import ground_shift
@@ -153,7 +154,7 @@ class IntermediateFusion:
     def __call__(self, own: Features, partners: Sequence[Features]) -> Features:
         clouds, detector = clouds_for(own, partners), self._network.detector
         shift = ground_shift(clouds[0])
-        pillars = self._path.pillarise(clouds, shift)
+        pillars = pillarise(clouds, shift).to(self._path.device)
         if not len(pillars.points):
             raise NoPointsError("no data: no point is in range")
         senders = Senders(*(part.to(self._path.device) for part in senders_of(own, partners)))

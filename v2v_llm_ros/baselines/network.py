@@ -34,10 +34,9 @@ class FusionNetwork(nn.Module):
 
     def save(self, path: Path) -> None:
         """Without a module, it is a plain detector's file."""
-        config = {"preset": self.detector.preset_name}
         saved, kind = (self, self.method) if self.module else (self.detector, "detector")
         halved = {k: v.half() if v.dim() > 1 else v for k, v in saved.state_dict().items()}
-        weight_files.save(path, kind, halved, config)
+        weight_files.save(path, kind, halved, self.detector.config())
 
 
 def locate(method: str, folder: Path | str | None) -> Path:
@@ -52,6 +51,6 @@ def load_fusion_network(method: str, folder: Path | str | None = None) -> Fusion
     path = locate(method, folder)
     with weight_files.loading(path, "fusion"):
         tensors, config = weight_files.read(path, method if method in MODULES else "detector")
-        network = FusionNetwork(PointPillars(config["preset"]), method)
+        network = FusionNetwork(PointPillars.from_config(config), method)
         (network if network.module else network.detector).load_state_dict(tensors)
     return network.eval()

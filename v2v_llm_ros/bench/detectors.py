@@ -1,9 +1,7 @@
 """The detectors, from host points to host boxes."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
@@ -34,7 +32,7 @@ def _paper_network(weights: str, points: np.ndarray) -> PointPillars:
     torch.manual_seed(0)
     network = PointPillars("paper").eval().requires_grad_(False)
     network.cls_head.weight *= 1000
-    logits = network(pillarise([torch.from_numpy(points)]))[0].flatten()
+    logits = network(pillarise([points]))[0].flatten()
     assert network.cls_head.bias is not None
     network.cls_head.bias += (
         np.log(PEAK_SCORE / (1 - PEAK_SCORE)) - logits.topk(CANDIDATES).values[-1]
@@ -49,13 +47,8 @@ def _eager(network: PointPillars, device: torch.device) -> Callable[[np.ndarray]
 
     @torch.no_grad()
     def detect(points: np.ndarray) -> np.ndarray:
-        pillars = pillarise([torch.from_numpy(points)])
-        moved: dict[str, Any] = {
-            name: value.to(device)
-            for name, value in vars(pillars).items()
-            if torch.is_tensor(value)
-        }
-        logits, regression = network.heads(network.scatter(replace(pillars, **moved)).contiguous())
+        canvas = network.scatter(pillarise([points]).to(device))
+        logits, regression = network.heads(canvas.contiguous())
         return best_boxes(logits.cpu(), regression.cpu(), anchors, network.preset)
 
     return detect

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from v2v_llm_ros import devices
+from v2v_llm_ros import devices, int8
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.geometry.boxes import PEDESTRIAN, Detections
 from v2v_llm_ros.limits import MAX_BOXES, check_points
@@ -67,7 +67,7 @@ def perception_from(
 
 class Detector:
     def __init__(self, network: PointPillars, device: str = "auto", half: bool = True) -> None:
-        """Takes over `network`. `half` allows 16-bit convolutions where they are faster."""
+        """Takes over `network`. `half` allows 16 or 8 bits where they are faster."""
         chosen = devices.choose(device)
         self.description = f"{network.preset_name} detector on {devices.describe(chosen)}"
         self._run: Callable[[np.ndarray, float], RawOutput]
@@ -75,11 +75,12 @@ class Detector:
             self._run = CudaPath(network, torch.float16 if half else torch.float32)
             self.description += ", CuPy kernels"
         else:
-            dtype = (
-                devices.fast_dtype(chosen) if half and network.preset.bfloat16 else torch.float32
-            )
+            dtype = torch.float32
+            if half and network.preset.bfloat16:
+                whole = network.ranges is not None and int8.available(chosen)
+                dtype = torch.int8 if whole else devices.fast_dtype(chosen)
             self._run = TorchPath(network, chosen, dtype)
-            self.description += ", PyTorch path"
+            self.description += f", PyTorch path, {str(dtype).removeprefix('torch.')}"
 
     def __call__(self, points: np.ndarray, with_maps: bool = False) -> Perception:
         """`points` is (N, 4): x, y, z with z up, and intensity from 0 to 1."""

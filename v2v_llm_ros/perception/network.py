@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from v2v_llm_ros import weight_files
-from v2v_llm_ros.perception.pillars import Pillars
+from v2v_llm_ros.perception.pillars import Pillars, pooled
 from v2v_llm_ros.perception.presets import COLUMNS, POINTS_PER_PILLAR, PRESETS, ROWS, Preset
 
 NORM_EPS, NORM_MOMENTUM = 1e-3, 0.01
@@ -41,14 +42,18 @@ class PillarEncoder(nn.Module):
     def forward(self, pillars: Pillars) -> Tensor:
         points, origins = pillars.points, pillars.origins()
         weight, bias = self.folded()
-        if self.training:
-            offsets = points[:, :3].repeat(1, 2) - origins[pillars.owners]
-            features = torch.cat([points, offsets], dim=1) * self.feature_scale
-            encoded = pillars.reduce(self.norm(self.linear(features)), "amax")
+        if points.is_cuda or self.training:
+            owners = pillars.owners()
+            offsets = points[:, :3].repeat(1, 2) - origins[owners]
+            each = self.norm(self.linear(torch.cat([points, offsets], dim=1) * self.feature_scale))
+            encoded = each.new_zeros(len(origins), len(weight)).scatter_reduce(
+                0, owners[:, None].expand_as(each), each, "amax", include_self=False
+            )
         else:
             # The layer is linear, so what a pillar's points share is added after the max.
             own = weight[:, :4] + nn.functional.pad(weight[:, 4:7] + weight[:, 7:], (0, 1))
-            encoded = pillars.reduce(points @ own.T, "amax") - origins @ weight[:, 4:].T + bias
+            highest = pooled(points.numpy(), pillars.counts.numpy(), own.detach().numpy().T.copy())
+            encoded = torch.from_numpy(highest) - origins @ weight[:, 4:].T + bias
         # As in the official network, a pillar's zero padding takes part in the max.
         padded = pillars.counts[:, None] < POINTS_PER_PILLAR
         return torch.maximum(encoded, (bias.relu() * padded).to(encoded.dtype))
@@ -94,6 +99,33 @@ class PointPillars(nn.Module):
         )
         self.cls_head = nn.Conv2d(before, len(preset.anchors), 1)
         self.reg_head = nn.Conv2d(before, 7 * len(preset.anchors), 1)
+        self.ranges: Tensor | None = None  # from `measure_ranges`; they allow 8 bits
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        network = cls(config["preset"]).eval()
+        if "ranges" in config:
+            network.ranges = ranges = torch.tensor(config["ranges"], dtype=torch.float32)
+            count = sum(c.in_channels + c.out_channels for c in network.convolutions().values())
+            if ranges.shape != (count,) or not ranges.log().isfinite().all():
+                raise ValueError(f"its ranges are not {count} positive numbers")
+        return network
+
+    def config(self) -> dict[str, Any]:
+        measured = {} if self.ranges is None else {"ranges": self.ranges.tolist()}
+        return {"preset": self.preset_name, **measured}
+
+    def train(self, mode: bool = True) -> Self:
+        if mode:
+            self.ranges = None  # they hold only for the weights that they were measured with
+        return super().train(mode)
+
+    def convolutions(self) -> dict[str, nn.Conv2d | nn.ConvTranspose2d]:
+        return {
+            name: layer
+            for name, layer in self.named_modules()
+            if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d)
+        }
 
     @property
     def encoder(self) -> PillarEncoder:
@@ -143,10 +175,9 @@ def load_network(weights: Path | str | None = None) -> PointPillars:
     path = weight_files.locate("detector", weights)
     with weight_files.loading(path, "detector"):
         if path.suffix in (".pth", ".pt"):
-            tensors, preset = torch.load(path, "cpu", weights_only=True), "paper"
+            tensors, config = torch.load(path, "cpu", weights_only=True), {"preset": "paper"}
         else:
             tensors, config = weight_files.read(path, "detector")
-            preset = config["preset"]
-        network = PointPillars(preset)
+        network = PointPillars.from_config(config)
         network.load_state_dict(tensors, strict=True)
-    return network.eval()
+    return network

@@ -14,13 +14,14 @@ from v2v_llm_ros.evaluation.average_precision import average_precision, match
 from v2v_llm_ros.perception.anchors import make_anchors
 from v2v_llm_ros.perception.detector import Detector
 from v2v_llm_ros.perception.network import PointPillars
-from v2v_llm_ros.perception.pillars import pillarise
+from v2v_llm_ros.perception.pillars import Pillars, pillarise
 from v2v_llm_ros.perception.presets import in_range
+from v2v_llm_ros.perception.quantising import measure_ranges
 from v2v_llm_ros.training.detection_loss import Targets, assign, detection_losses
 from v2v_llm_ros.training.sweeps import Sweep, SweepSource, augmented
 
 VALIDATION_FRAMES = 16
-Batch = tuple[Tensor, list[int], Targets]  # all points, each cloud's size, and what to learn
+Batch = tuple[Pillars, Targets]
 
 
 def untrained(preset: str) -> PointPillars:
@@ -40,9 +41,9 @@ class _Objective(nn.Module):
         self.register_buffer("anchors", make_anchors(network.preset), persistent=False)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        points, sizes, targets = batch
-        clouds = points.to(self.anchors.device, non_blocking=True).split(sizes)
-        return detection_losses(self.network(pillarise(clouds)), targets, self.anchors)
+        pillars, targets = batch
+        maps = self.network(pillars.to(self.anchors.device))
+        return detection_losses(maps, targets, self.anchors)
 
 
 class DetectorTask:
@@ -61,8 +62,7 @@ class DetectorTask:
         while len(sweeps) < size:
             sweeps += self.training(rng)
         clouds, labels = zip(*(augmented(sweep, rng) for sweep in sweeps[:size]), strict=True)
-        points = torch.from_numpy(np.concatenate(clouds))
-        return points, [len(cloud) for cloud in clouds], assign(list(labels), self.anchors)
+        return pillarise(clouds), assign(list(labels), self.anchors)
 
     @cached_property
     def _validation(self) -> list[Sweep]:
@@ -70,6 +70,9 @@ class DetectorTask:
 
     def validate(self) -> float:
         """Mean AP over the classes: vehicles at IoU 0.5, pedestrians at 0.25."""
+        if self.network.preset.bfloat16:
+            clouds = (sweep.points for sweep in self._validation)
+            self.network.ranges = measure_ranges(self.network, clouds)
         detector = Detector(copy.deepcopy(self.network))
         found = [detector(points).detections for points, _ in self._validation]
         scores = []
@@ -84,5 +87,4 @@ class DetectorTask:
         return float(np.nanmean(scores))
 
     def save(self, path: Path) -> None:
-        config = {"preset": self.network.preset_name}
-        weight_files.save(path, self.kind, self.network.state_dict(), config)
+        weight_files.save(path, self.kind, self.network.state_dict(), self.network.config())

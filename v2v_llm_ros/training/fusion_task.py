@@ -19,7 +19,7 @@ from v2v_llm_ros.geometry import poses
 from v2v_llm_ros.geometry.boxes import VEHICLE, Labels
 from v2v_llm_ros.perception import presets
 from v2v_llm_ros.perception.anchors import make_anchors
-from v2v_llm_ros.perception.pillars import pillarise
+from v2v_llm_ros.perception.pillars import Pillars, pillarise
 from v2v_llm_ros.perception.presets import in_range
 from v2v_llm_ros.perception.visibility import ground_shift
 from v2v_llm_ros.training.detection_loss import Targets, assign, detection_losses
@@ -32,7 +32,7 @@ CORNER = np.array([presets.X_LIMIT, presets.Y_LIMIT])
 
 
 class Crop(NamedTuple):
-    clouds: list[Tensor]
+    pillars: Pillars
     senders: Senders
     column: int
     row: int
@@ -58,12 +58,12 @@ class _Objective(nn.Module):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         (crops, targets), detector, device = batch, self.network.detector, self.anchors.device
         canvases = [
-            detector.scatter(pillarise([cloud.to(device) for cloud in crop.clouds]))[
+            detector.scatter(crop.pillars.to(device))[
                 ..., crop.row : crop.row + CROP, crop.column : crop.column + CROP
             ]
             for crop in crops
         ]
-        maps = detector.encode(torch.cat(canvases)).split([len(crop.clouds) for crop in crops])
+        maps = detector.encode(torch.cat(canvases)).split([crop.pillars.clouds for crop in crops])
         fused = [
             self.network.fuse(each, Senders(*(part.to(device) for part in crop.senders)))
             for each, crop in zip(maps, crops, strict=True)
@@ -109,8 +109,8 @@ class FusionTask:
         inside = [c[(np.abs(c[:, 0] - x) < half) & (np.abs(c[:, 1] - y) < half)] for c in clouds]
         spacing = (self.anchors[1, 1, 0, :2] - self.anchors[0, 0, 0, :2]).numpy()
         to_corner = poses.from_euler([*(-first / self.stride * spacing), 0, 0, 0, 0])
-        tensors = [torch.from_numpy(poses.move_cloud(lift, cloud)) for cloud in inside]
-        crop = Crop(tensors, senders_of(own, partners), int(first[0]), int(first[1]))
+        pillars = pillarise([poses.move_cloud(lift, cloud) for cloud in inside])
+        crop = Crop(pillars, senders_of(own, partners), int(first[0]), int(first[1]))
         return crop, labels.moved(to_corner @ lift)
 
     def batch(self, seed: int, size: int) -> Batch:
