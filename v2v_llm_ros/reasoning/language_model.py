@@ -12,7 +12,7 @@ from torch import nn
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
-from v2v_llm_ros import devices
+from v2v_llm_ros import devices, int8
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.settings import DEFAULT_MODEL
 from v2v_llm_ros.weight_files import Tensors
@@ -82,6 +82,20 @@ def merge_lora(model: nn.Module) -> None:
         if isinstance(layer, LoraLayer):
             layer.merge()
             model.set_submodule(name, layer.get_base_layer())
+
+
+def for_inference(model: nn.Module, device: torch.device) -> torch.dtype:
+    """Makes the `llm` in `model` as fast as `device` allows. Returns the type that it now takes."""
+    merge_lora(model)
+    model.eval().requires_grad_(False)
+    dtype = devices.fast_dtype(device)
+    if int8.available(device):
+        dtype = torch.float32
+        for name, layer in list(model.named_modules()):
+            if name.startswith("llm.") and isinstance(layer, nn.Linear):
+                model.set_submodule(name, int8.Linear(layer.to(device)))
+    model.to(device, dtype)
+    return dtype
 
 
 def fingerprint(model: nn.Module) -> torch.Tensor:

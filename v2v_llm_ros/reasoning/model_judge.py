@@ -1,10 +1,11 @@
 """Runs the adapter for inference."""
 
+import copy
+
 import numpy as np
 import torch
 from scipy.special import expit
 
-from v2v_llm_ros import devices
 from v2v_llm_ros.fusion.scene import Scene
 from v2v_llm_ros.reasoning import language_model
 from v2v_llm_ros.reasoning.adapter import STATE_WIDTH, Adapter
@@ -20,21 +21,19 @@ class ModelJudge:
     def __init__(self, adapter: Adapter, device: torch.device) -> None:
         """Takes over `adapter`."""
         self.adapter, self.thresholds = adapter, adapter.config.thresholds
-        self.device, self.dtype = device, devices.fast_dtype(device)
-        language_model.merge_lora(adapter)
-        for part in adapter.eval().requires_grad_(False).children():
-            if part is adapter.match_head:
-                part.cpu()  # too small to be worth a trip to the GPU
-            else:
-                part.to(device, self.dtype)
+        head = copy.deepcopy(adapter.match_head)
+        self.device, self.dtype = device, language_model.for_inference(adapter, device)
+        adapter.match_head = head.cpu()  # too small to be worth a trip to the GPU
         self._encode = Graphed(adapter) if device.type == "cuda" else adapter
+        self._step = 16 if device.type == "cuda" else 8  # of sizes; a CPU pays for each token
         self._bare = False  # whether the last scene had boxes only
 
     @torch.no_grad()
     def _states(self, objects: np.ndarray, scenes: np.ndarray) -> np.ndarray:
         # Sizes are rounded up, so that a few compiled shapes serve every scene.
         chunks = max(-(-len(objects) // CHUNK), 1)
-        size, agents = -(-max(len(objects), 1) // (chunks * 16)) * 16, -(-len(scenes) // 4) * 4
+        size = -(-max(len(objects), 1) // (chunks * self._step)) * self._step
+        agents = -(-len(scenes) // 4) * 4
         padded = np.zeros((chunks * size, OBJECT_WIDTH), np.float32)
         context = np.zeros((chunks, agents, SCENE_WIDTH), np.float32)
         padded[: len(objects)], context[:, : len(scenes)] = objects, scenes

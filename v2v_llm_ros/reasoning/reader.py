@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from v2v_llm_ros import devices, limits, weight_files
+from v2v_llm_ros import limits, weight_files
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.reasoning import language_model
 from v2v_llm_ros.reasoning.language_model import Backbone
@@ -132,8 +132,8 @@ class QuestionParser:
     """Remembers each wording, so that only a new one costs a pass through the model."""
 
     def __init__(self, reader: Reader, device: torch.device) -> None:
-        language_model.merge_lora(reader)
-        self._reader, self._device = reader.to(device, devices.fast_dtype(device)), device
+        language_model.for_inference(reader, device)
+        self._reader, self._device = reader, device
         self._read = lru_cache(maxsize=4096)(self._read_wording)
 
     @torch.no_grad()
