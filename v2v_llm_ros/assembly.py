@@ -58,11 +58,13 @@ def load_central(settings: ModelSettings) -> Central:
 
 
 def warm_up(central: Central) -> None:
-    """The libraries prepare each size of scene when they first meet it; better now than live."""
-    for step, count in enumerate(range(8, 168, 16)):
+    """A new size of scene, or a new wording, is slow the first time; better now than live."""
+    usual = [Query(kind, np.ones(2)) for kind in (Kind.AT, Kind.BEHIND)]
+    usual += [Query(Kind.NOTABLE), Query(Kind.NOTABLE, path=np.ones((6, 2))), Query(Kind.PLAN)]
+    for step, count in enumerate(range(4, 164, 8)):
         rows = np.tile([*OWN_BOX, 0.5, 0], (count, 1))
         rows[:, 0] = 10 + 6 * np.arange(count)
         found, points = Detections.from_rows(rows), rows[:, :4].astype(np.float32)
         central.store.add(Features("ego", step / 10, np.eye(4), found, points=points), step / 10)
-        central.answer([("ego", question_text(Query(Kind.PLAN)))], step / 10)
+        central.answer([("ego", question_text(usual[step % len(usual)]))], step / 10)
     central.store.clear()

@@ -210,7 +210,8 @@ class PlayerNode(BaseNode[Any]):
                 continue
             if settings.lock_step and due + self.skew > self.clock + 0.02:
                 self._settle(sent, STEP_PATIENCE)
-            self._set_clock(max(due + self.skew, self.clock))
+            if due + self.skew > self.clock:  # each tick wakes every node
+                self._set_clock(due + self.skew)
             sent.update([self._send_sweep(record)])
             self.spinner.spin_once(0)
         self._settle(sent, STEP_PATIENCE if settings.lock_step else 2.0)

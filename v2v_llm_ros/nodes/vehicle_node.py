@@ -27,7 +27,7 @@ from v2v_llm_ros.perception.detector import NoPointsError, load_detector
 from v2v_llm_ros.settings import VehicleSettings
 
 VIEW_POINTS = 25_000
-WARM_UP = np.array([[10, 0, -1, 0], [80, 0, -1, 0], [80, 0, 0, 0]], np.float32)
+WARM_UP = np.random.default_rng(0).normal([0, 0, -1.8, 0.5], [30, 9, 0.3, 0.1], (60_000, 4))
 POSE_PATIENCE = 1.0  # seconds that a cloud waits for its pose
 
 
@@ -37,7 +37,8 @@ class VehicleNode(WorkingNode[VehicleSettings]):
         settings = self.settings
         devices.use_threads(settings.threads)
         self.detector = load_detector(settings.detector_weights, settings.device)
-        extract(self.detector, settings.name, 0, np.eye(4), WARM_UP)  # the first call is slow
+        for _ in range(2):  # the first calls are slow, while buffers are laid out
+            extract(self.detector, settings.name, 0, np.eye(4), WARM_UP.astype(np.float32))
         self.log.info("%s", self.detector.description)
         self.role, self.instance = Role[settings.role.upper()], secrets.randbits(32)
         self.reader = CloudReader(settings.intensity_max, self.log.warning)
