@@ -1,7 +1,10 @@
 import json
+import socket
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import huggingface_hub
 import numpy as np
 import pytest
 from builders import at, car, seen, walker
@@ -13,6 +16,7 @@ from v2v_llm_ros.features.record import Features
 from v2v_llm_ros.reasoning.judges import GeometryJudge
 from v2v_llm_ros.reasoning.numbers import take_numbers
 from v2v_llm_ros.reasoning.queries import Kind, Query, Status
+from v2v_llm_ros.reasoning.reader import load_reader
 
 
 @pytest.fixture
@@ -146,6 +150,20 @@ def test_any_text_is_split_or_refused(text):
     except InputError:
         return
     assert all(len(point) == 2 for point in numbers.points)
+
+
+def test_a_cached_model_loads_without_the_network(shipped, monkeypatch):
+    tried = []
+
+    def refuse(*arguments, **_):
+        tried.append(arguments)
+        raise KeyboardInterrupt  # anything milder is retried
+
+    huggingface_hub.close_session()
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    with suppress(KeyboardInterrupt):
+        load_reader()
+    assert not tried
 
 
 def test_wordings_that_were_written_separately(shipped):

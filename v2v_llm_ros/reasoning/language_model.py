@@ -31,16 +31,24 @@ class Backbone:
     pretrained: bool = True  # False, for the ablation, draws seeded random weights
 
 
+def _nearest_copy(name: str) -> str:
+    """The cache's folder, if it has the model. Given a name, Transformers always tries the hub.
+
+    A vehicle may have no internet, and would wait for that to fail.
+    """
+    if Path(name).is_dir():
+        return name
+    files = [try_to_load_from_cache(name, file) for file in CACHED]
+    whole = all(isinstance(file, str) for file in files)
+    return str(Path(str(files[0])).parent) if whole else name
+
+
 def from_hub(loader: Any, name: str, **options: Any) -> Any:
     """`loader.from_pretrained`, with a failure that says what to do."""
     transformers_logging.set_verbosity_error()  # leaving layers out is deliberate
     transformers_logging.disable_progress_bar()
     try:
-        # A vehicle may have no internet, and the hub is tried for minutes before the cache is.
-        offline = Path(name).is_dir() or all(
-            isinstance(try_to_load_from_cache(name, file), str) for file in CACHED
-        )
-        return loader.from_pretrained(name, local_files_only=offline, **options)
+        return loader.from_pretrained(_nearest_copy(name), **options)
     except (OSError, ValueError) as error:
         raise InputError(
             f"cannot load the language model {name}: {str(error).splitlines()[0]} Connect once to "
