@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>v2v_llm_ros</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Cooperative driving: vehicles share LiDAR features, and a language model answers questions and plans.</description>
   <maintainer email="maintainers@example.org">v2v_llm_ros maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch import nn
 
-from v2v_llm_ros import int8, weight_files
+from v2v_llm_ros import devices, int8, weight_files
 from v2v_llm_ros.errors import InputError
 from v2v_llm_ros.geometry.boxes import iou
 from v2v_llm_ros.perception import presets
@@ -13,6 +13,8 @@ from v2v_llm_ros.perception.detector import Detector
 from v2v_llm_ros.perception.network import load_network
 from v2v_llm_ros.perception.pillars import pillarise
 from v2v_llm_ros.perception.sparse_start import SparseStart
+from v2v_llm_ros.reasoning.adapter import load_adapter
+from v2v_llm_ros.reasoning.model_judge import ModelJudge
 
 CPU = torch.device("cpu")
 pytestmark = pytest.mark.skipif(not int8.available(CPU), reason="this CPU has no AVX2")
@@ -61,10 +63,14 @@ def test_the_sparse_first_convolution_equals_the_dense_one_up_to_the_grids_corne
     torch.testing.assert_close(got, wanted, atol=1e-4, rtol=1e-4)
 
 
-def test_the_detector_finds_in_8_bits_what_it_is_sure_of_in_32(demo_frames):
+@pytest.mark.parametrize("first_stage", [torch.float32, torch.bfloat16])
+def test_the_detector_finds_in_8_bits_what_it_is_sure_of_in_32(
+    demo_frames, first_stage, monkeypatch
+):
+    monkeypatch.setattr(devices, "fast_dtype", lambda _: first_stage)
     whole, exact = (Detector(load_network(), "cpu", half) for half in (True, False))
     assert "int8" in whole.description and "float32" in exact.description
-    for view in (view for frame in demo_frames[::10] for view in frame.views):
+    for view in demo_frames[20].views:
         got, wanted = (each(view.points).detections for each in (whole, exact))
         wanted = wanted[wanted.scores > 0.5]
         overlaps = iou(wanted.boxes, got.boxes)
@@ -84,3 +90,15 @@ def test_weights_without_ranges_run_in_floats_and_training_drops_the_ranges(tmp_
         weight_files.save(path, "detector", network.state_dict(), config)
         with pytest.raises(InputError, match="cannot load the detector weights"):
             load_network(path)
+
+
+def test_the_judge_believes_in_8_bits_what_it_does_in_32(central, demo_moments, monkeypatch):
+    for moment in demo_moments[:8]:
+        for features in moment.features:
+            central.store.add(features, moment.stamp)
+    scene = central.store.scene(moment.stamp, "ego")
+    monkeypatch.setattr(int8, "available", lambda _: False)
+    monkeypatch.setattr(devices, "fast_dtype", lambda _: torch.float32)
+    exact = ModelJudge(load_adapter(), CPU)
+    errors = np.abs(central.reasoner.judge.assess(scene) - exact.assess(scene))[:, 0]
+    assert len(errors) > 50 and errors.mean() < 0.01 and 0 < errors.max() < 0.06

@@ -35,7 +35,7 @@ class Preset:
     shrink: tuple[tuple[int, int], ...]  # kernel and stride of each convolution before the heads
     anchors: tuple[tuple[float, ...], ...]  # z, length, width, height, yaw, class
     peaks_only: bool  # decode only anchors that beat their class's neighbours
-    bfloat16: bool  # trained at that precision, so a CPU that has it may use it
+    bfloat16: bool  # trained at that precision, so it bears 16 or 8 bits on a CPU
 
     @property
     def map_shape(self) -> tuple[int, int]:
