@@ -52,6 +52,14 @@ def test_a_convolution_matches_floats_with_channels_of_unlike_range(layer):
     assert (got - wanted).norm() < 0.03 * wanted.norm()
 
 
+def test_rounding_a_convolutions_weights_adds_no_bias():
+    conv, x = nn.Conv2d(96, 64, 3), torch.full((1, 96, 3, 3), 255, dtype=torch.uint8)
+    rounded = int8.Conv(conv, torch.ones(96), None)
+    step = conv.weight.abs().max() / int8.WEIGHT_LEVELS
+    assert (rounded(x) - conv(x / 255)).abs().max() < 0.51 * step
+    assert rounded.weight.abs().max() == int8.WEIGHT_LEVELS
+
+
 def test_the_sparse_first_convolution_equals_the_dense_one_up_to_the_grids_corners():
     edge = np.array([presets.X_LIMIT, presets.Y_LIMIT, 1, 0.5]) - 0.01
     points = np.random.default_rng(0).uniform(-edge, edge, (5000, 4))

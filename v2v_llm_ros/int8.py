@@ -17,10 +17,19 @@ def available(device: torch.device) -> bool:
     return device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
 
-def _rounded(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """Whole numbers, and the size of a step for each output channel."""
-    steps = weight.flatten(1).abs().amax(dim=1).clamp(min=1e-12) / WEIGHT_LEVELS
-    return (weight.movedim(0, -1) / steps).movedim(-1, 0).round().to(torch.int8), steps
+def _in_steps(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """A row for each output channel, counted in steps; and the size of its step."""
+    rows = weight.flatten(1)
+    steps = rows.abs().amax(dim=1).clamp(min=1e-12) / WEIGHT_LEVELS
+    return rows / steps[:, None], steps
+
+
+def _rounded_evenly(rows: Tensor) -> Tensor:
+    """Each row keeps its sum. On inputs that are all positive, an error in it would be a bias."""
+    whole = rows.round()
+    short = (rows - whole).sum(dim=1, keepdim=True).round()
+    nearest_first = ((whole - rows) * short.sign()).argsort(stable=True).argsort()
+    return (whole + short.sign() * (nearest_first < short.abs())).to(torch.int8)
 
 
 class Entry(nn.Module):
@@ -53,7 +62,8 @@ class Conv(nn.Module):
         if conv.transposed:  # a 1x1 convolution for each place in the kernel
             self.spread, self.shape = conv.stride[0], ((1, 1), (0, 0), (1, 1), 1)
             weight = weight.permute(2, 3, 1, 0).reshape(-1, len(weight), 1, 1)
-        self.weight, steps = _rounded(weight * (given / LEVELS)[:, None, None])
+        rows, steps = _in_steps(weight * (given / LEVELS)[:, None, None])
+        self.weight = _rounded_evenly(rows).view(weight.shape)
         gain = torch.ones_like(bias) if made is None else LEVELS / made
         self.steps = steps * gain.repeat(self.spread**2)
         self.bias = (bias * gain).repeat(self.spread**2)
@@ -97,7 +107,8 @@ class Linear(nn.Module):
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
-        weight, self.steps = _rounded(linear.weight.float())
+        rows, self.steps = _in_steps(linear.weight.float())
+        weight = rows.round().to(torch.int8)
         self.packed = torch.ops.onednn.qlinear_prepack(weight, (USUAL_ROWS, linear.in_features))
         self.zeros = torch.zeros(len(weight), dtype=torch.long)
         self.bias = linear.bias
