@@ -39,13 +39,14 @@ def _costs(tracks: Table, merged: Table, rows: Indices, columns: Indices, least:
     """Under one where a pair overlaps enough, and both score above `least`."""
     costs = np.full(len(rows), np.inf)
     for k in range(len(rows)):
-        mine, theirs = tracks[rows[k]], merged[columns[k]]
-        if min(mine[SCORE], theirs[SCORE]) > least:
-            long, wide = 1 + max(mine[LENGTH], theirs[LENGTH]) / 2, 1.9
-            if theirs[CLASS] == PEDESTRIAN:
-                long = wide = 1.4
-            dx, dy = mine[0] - theirs[0], mine[1] - theirs[1]
-            cos, sin = math.cos(theirs[YAW]), math.sin(theirs[YAW])
+        mine, theirs = rows[k], columns[k]
+        long, wide = 1 + max(tracks[mine, LENGTH], merged[theirs, LENGTH]) / 2, 1.9
+        if merged[theirs, CLASS] == PEDESTRIAN:
+            long = wide = 1.4
+        dx, dy = tracks[mine, 0] - merged[theirs, 0], tracks[mine, 1] - merged[theirs, 1]
+        near = dx * dx + dy * dy < max(long, wide) ** 2
+        if near and min(tracks[mine, SCORE], merged[theirs, SCORE]) > least:
+            cos, sin = math.cos(merged[theirs, YAW]), math.sin(merged[theirs, YAW])
             costs[k] = ((dx * cos + dy * sin) / long) ** 2 + ((dy * cos - dx * sin) / wide) ** 2
     return costs
 

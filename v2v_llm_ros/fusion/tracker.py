@@ -72,10 +72,12 @@ def _candidates(tracks: Table, found: Table) -> tuple[Indices, Indices, Vector, 
         along_variance = track[PLACE_VARIANCE] + (0.1 if walking else 0.03 * track[LENGTH] ** 2)
         # A vehicle moves along its length far more than across it.
         across_variance = along_variance if walking else 0.3 + track[PLACE_VARIANCE] / 8
+        x, y, longest = track[0], track[1], GATE * along_variance
+        widest = max(GATE * across_variance, track[WIDTH] ** 2 / 4)
         for row in range(len(found)):
-            dx, dy = found[row, 0] - track[0], found[row, 1] - track[1]
+            dx, dy = found[row, 0] - x, found[row, 1] - y
             along, across = dx * cos + dy * sin, dy * cos - dx * sin
-            if along**2 >= GATE * along_variance:
+            if (along**2 >= longest) | (across**2 >= widest):
                 continue
             covered[column] |= abs(along) < track[LENGTH] / 2 and abs(across) < track[WIDTH] / 2
             cost = along**2 / along_variance + across**2 / across_variance

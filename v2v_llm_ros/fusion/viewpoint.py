@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from v2v_llm_ros.compiled import Indices, Table, Vector, compiled
 from v2v_llm_ros.fusion import tracker
 from v2v_llm_ros.fusion.scene import Scene
 from v2v_llm_ros.geometry import poses
@@ -13,6 +14,7 @@ from v2v_llm_ros.perception.presets import BOX_SCORE
 
 # Nothing that another sender says moves or erases an object that the asker sees this well.
 OWN_TRUST, OWN_FLOOR = 0.6, 0.85
+SETTLED = 0.35  # seconds after which its own track gives the velocity too
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,33 @@ class Objects:
         )
 
 
+@compiled
+def _prefer_own(
+    boxes: Table, velocities: Table, real: Vector, tracks: Table, objects: Indices
+) -> None:
+    for row in range(len(tracks)):
+        track, index = tracks[row], objects[row]
+        for column in range(boxes.shape[1]):
+            boxes[index, column] = track[column]
+        if track[tracker.AGE] > SETTLED:
+            for axis in range(2):
+                velocities[index, axis] = track[tracker.VELOCITY_X + axis]
+        real[index] = max(real[index], OWN_FLOOR)
+
+
+@compiled
+def _move(boxes: Table, velocities: Table, pose: Table, turn: float) -> None:
+    """A vehicle is nearly level, so every box turns alike."""
+    for index in range(len(boxes)):
+        x, y, z = boxes[index, 0], boxes[index, 1], boxes[index, 2]
+        for k in range(3):
+            boxes[index, k] = pose[k, 0] * x + pose[k, 1] * y + pose[k, 2] * z + pose[k, 3]
+        x, y = velocities[index, 0], velocities[index, 1]
+        for k in range(2):
+            velocities[index, k] = pose[k, 0] * x + pose[k, 1] * y
+        boxes[index, 6] += turn
+
+
 class Viewpoint:
     def __init__(self, scene: Scene, asker: int, real: np.ndarray) -> None:
         self.scene, self.agent = scene, scene.agents[asker]
@@ -40,14 +69,10 @@ class Viewpoint:
         trusted = tracks[:, tracker.SCORE] >= OWN_TRUST
         tracks, objects = tracks[trusted], objects[trusted]
         boxes, velocities, real = scene.boxes.copy(), scene.velocities.copy(), real.astype(float)
-        boxes[objects] = tracks[:, tracker.BOX]
-        settled = tracks[:, tracker.AGE] > 0.35
-        velocities[objects[settled]] = tracks[settled, tracker.VELOCITY]
-        real[objects] = np.maximum(real[objects], OWN_FLOOR)
+        _prefer_own(boxes, velocities, real, tracks, objects)
         real[scene.connected] = 1.0
-        boxes[:, :3] = poses.move_points(self.from_scene, boxes[:, :3])
-        boxes[:, 6] -= poses.heading(self.pose)  # a vehicle is nearly level
-        self.objects = Objects(boxes, velocities @ self.from_scene[:2, :2].T, scene.classes, real)
+        _move(boxes, velocities, self.from_scene, -poses.heading(self.pose))
+        self.objects = Objects(boxes, velocities, scene.classes, real)
         # The asker itself, and any other sender's stray box of it.
         self.is_asker = np.zeros(len(boxes), bool)
         if self.agent.body is not None:

@@ -81,6 +81,15 @@ def brief_from(view: Viewpoint, motion: Motion, intent: Intent) -> tuple[Brief, 
     return brief._replace(objects=objects[nearby]), nearby
 
 
+def _futures(
+    view: Viewpoint, nearby: np.ndarray, made: dict[int, np.ndarray]
+) -> dict[int, np.ndarray]:
+    """The plans of those `nearby` that have one, by row, in the asker's frame."""
+    known = {row: made[index] for row, index in enumerate(nearby.tolist()) if index in made}
+    places = np.reshape([*known.values()], (-1, len(safety.CHECK_TIMES), 3))
+    return dict(zip(known, poses.move_points(view.from_scene, places)[..., :2], strict=True))
+
+
 class Pilot:
     def __init__(self, propose: Propose = propose_rollout, check: bool = True) -> None:
         self.propose, self.check = propose, check
@@ -104,11 +113,7 @@ class Pilot:
                 )
             plans[slot] = Checked(waypoints, Safety.UNCHECKED)
             if self.check:
-                others = {
-                    row: poses.move_points(view.from_scene, made[index])[:, :2]
-                    for row, index in enumerate(nearby.tolist())
-                    if index in made
-                }
+                others = _futures(view, nearby, made)
                 plans[slot] = safety.check(
                     waypoints, brief.motion, brief.objects, others, LEEWAY[brief.cruise is None]
                 )

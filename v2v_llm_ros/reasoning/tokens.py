@@ -21,6 +21,7 @@ SCORE_COLUMNS = (1, 2, 15, 16)  # the two witnesses' latest and mean scores
 # An agent's sight of an object: it has a pose; the range; whether its detector covers the object;
 # it has a scene map; and how much free space it sees past the object.
 PLACED, RANGE, COVERED, MAPPED, BEYOND, SIGHT = range(6)
+SIGHT_WORTH = (0.1, -0.5, 2.0, 0.0, 1.0)  # of each, in choosing the best-placed agent
 WITNESS = 9 + SIGHT  # columns: its track's record, then its sight
 WITNESSES = 2 * WITNESS + SIGHT  # the column that counts them, after the doubter's sight
 DOUBTERS = WITNESSES + 2
@@ -86,25 +87,23 @@ def _testify(token: Vector, track: Vector, box: Vector, sight: Vector, late: flo
 
 
 @compiled
-def _advantage(sight: Vector) -> float:
-    return 0.1 * sight[PLACED] - 0.5 * sight[RANGE] + 2 * sight[COVERED] + sight[BEYOND]
-
-
-@compiled
 def _hear(
     tokens: Table, boxes: Table, tracks: Table, rows: Indices, sight: Table, late: float
 ) -> None:
     """Adds one agent's evidence. `rows` holds its track of each object, or -1."""
     for index in range(len(tokens)):
-        token = tokens[index]
         if rows[index] >= 0:
-            token[WITNESSES] += 1
-            _testify(token, tracks[rows[index]], boxes[index], sight[index], late)
+            tokens[index, WITNESSES] += 1
+            _testify(tokens[index], tracks[rows[index]], boxes[index], sight[index], late)
             continue
-        token[DOUBTERS] += sight[index, BEYOND] > 0.5
-        if _advantage(sight[index]) > _advantage(token[2 * WITNESS :]):
+        tokens[index, DOUBTERS] += sight[index, BEYOND] > 0.5
+        advantage = 0.0
+        for column in range(SIGHT):
+            ahead = sight[index, column] - tokens[index, 2 * WITNESS + column]
+            advantage += SIGHT_WORTH[column] * ahead
+        if advantage > 0:
             for column in range(SIGHT):
-                token[2 * WITNESS + column] = sight[index, column]
+                tokens[index, 2 * WITNESS + column] = sight[index, column]
 
 
 def _scene_token(scene: Scene, agent: Agent) -> np.ndarray:
@@ -128,7 +127,7 @@ def tokenise(scene: Scene, wanted: np.ndarray | slice = slice(None)) -> Tokens:
     tokens = np.zeros((len(boxes), OBJECT_WIDTH))
     for agent in scene.agents:
         rows, late = np.full(len(scene.boxes), -1), scene.stamp - agent.source.features.stamp
-        rows[agent.objects] = range(len(agent.objects))
+        rows[agent.objects] = np.arange(len(agent.objects))
         sight = _look(scene, agent, boxes, velocities)
         _hear(tokens, boxes, agent.tracks, rows[wanted], sight, late)
     walking = scene.classes[wanted] == PEDESTRIAN
