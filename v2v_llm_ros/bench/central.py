@@ -13,10 +13,11 @@ from transformers import AutoModelForCausalLM, LlamaConfig
 
 from v2v_llm_ros import devices
 from v2v_llm_ros.assembly import load_central
-from v2v_llm_ros.bench.timing import Row, measure
+from v2v_llm_ros.bench.timing import Row, measure, measure_stages
 from v2v_llm_ros.datasets.clips import FRAME_PERIOD
 from v2v_llm_ros.evaluation.moments import Moment, perceive
 from v2v_llm_ros.features import codec
+from v2v_llm_ros.fusion.scene import Scene
 from v2v_llm_ros.paper.model import PaperConfig, PaperModel
 from v2v_llm_ros.paper.reasoner import PaperReasoner, prompt_ids
 from v2v_llm_ros.perception.detector import load_detector
@@ -34,6 +35,7 @@ from v2v_llm_ros.simulation.scenarios import random_world
 
 PROMPT_TOKENS, NEW_TOKENS = 600, 70  # the paper's plan
 SEED, SECONDS = 4, 1.2
+STAGES = ("decoding and tracking", "fusing", "tokens and the model", "planning and checks")
 
 
 def _clip(vehicles: int, device: torch.device) -> list[Moment]:
@@ -46,21 +48,37 @@ def _clip(vehicles: int, device: torch.device) -> list[Moment]:
     return perceive(frames, load_detector(None, device.type))
 
 
-def _step(central: Central, clip: list[Moment], requests: list[Request]) -> tuple[float, float]:
-    """Decoding, tracking, fusing and answering, on a new scene each time."""
+def _step(
+    central: Central, clip: list[Moment], requests: list[Request]
+) -> list[tuple[float, float]]:
+    """The whole step, then each of STAGES, on a new scene each time."""
     packets = itertools.cycle(
         [(m, [codec.encode(features) for features in m.features]) for m in clip]
     )
+    now, asker = 0.0, requests[0][0]
 
-    def step() -> None:
+    def receive() -> None:
+        nonlocal now
         moment, payloads = next(packets)
+        now = moment.stamp
         if moment is clip[0]:
             central.store.clear()
         for features, payload in zip(moment.features, payloads, strict=True):
-            central.store.add(replace(features, **codec.decode(*payload)._asdict()), moment.stamp)
-        central.answer(requests, moment.stamp)
+            central.store.add(replace(features, **codec.decode(*payload)._asdict()), now)
 
-    return measure(step, warm_up=round(SECONDS / FRAME_PERIOD))
+    def fuse() -> Scene:
+        return central.store.scene(now, asker)  # kept until the data changes
+
+    def judge() -> None:
+        scene = fuse()
+        central.reasoner.viewpoint(scene, scene.index(asker))
+
+    stages = [receive, fuse, judge, lambda: central.answer(requests, now)]
+    return measure_stages(stages, warm_up=round(SECONDS / FRAME_PERIOD))
+
+
+def _stage_rows(name: str, stages: list[tuple[float, float]]) -> list[Row]:
+    return [Row(f"{name}: {stage}", *timed) for stage, timed in zip(STAGES, stages, strict=True)]
 
 
 def _generate(llm: Any, prompt: torch.Tensor) -> list[int]:
@@ -121,7 +139,7 @@ def _large_rows(tokenizer_of: str, clip: list[Moment], device: torch.device) -> 
     central = Central(GroundedReasoner(ModelJudge(adapter, device), Pilot(load_planner().propose)))
     yield Row(
         "one plan, 7B shape",
-        *_step(central, clip, list(plan)),
+        *_step(central, clip, list(plan))[0],
         decoding[0].baseline_ms,
         "random weights",
     )
@@ -134,24 +152,25 @@ def rows(settings: ModelSettings, large: bool) -> Iterator[Row]:
     central = load_central(settings)
     pair = _clip(2, device)
     papers_way = decoding[0].baseline_ms or 0
-    yield Row(
-        "one plan, 2 vehicles", *_step(central, pair, [("ego", Query(Kind.PLAN))]), papers_way
-    )
+    whole, *stages = _step(central, pair, [("ego", Query(Kind.PLAN))])
+    yield Row("one plan, 2 vehicles", *whole, papers_way)
+    yield from _stage_rows("one plan", stages)
     for vehicles in (2, 8, 32):
         clip = pair if vehicles == 2 else _clip(vehicles, device)
-        timed = _step(
+        whole, *stages = _step(
             central, clip, [(features.sender, Query(Kind.PLAN)) for features in clip[0].features]
         )
         objects = len(central.store.scene(central.store.sources["ego"].features.stamp, "ego").boxes)
         yield Row(
-            f"plans for {vehicles} vehicles", *timed, papers_way * vehicles, f"{objects} objects"
+            f"plans for {vehicles} vehicles", *whole, papers_way * vehicles, f"{objects} objects"
         )
+    yield from _stage_rows(f"plans for {vehicles}", stages)
     for count in (1, 10, 100):
         asked: list[Request] = [
             ("ego", f"Is there anything at the location [{k - 50}.0, {k % 7}.5]?")
             for k in range(count)
         ]
-        yield Row(f"{count} questions a step", *_step(central, pair, asked))
+        yield Row(f"{count} questions a step", *_step(central, pair, asked)[0])
     wordings = (
         f"please check {'very ' * (k % 9)}carefully for {k * 'a'} car at [5, 1]"
         for k in itertools.count()
