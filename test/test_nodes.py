@@ -1,6 +1,7 @@
 """Each node as its own process, with the test playing the rest of the fleet."""
 
 import json
+import signal
 import subprocess
 import time
 from dataclasses import replace
@@ -202,6 +203,15 @@ def test_the_vehicle_node_takes_either_publisher_and_reports_what_it_drops(demo_
             "the truck is 24 m ahead of a LiDAR mounted 2 m forward"
         )
         if reliable:
+            # Clouds pile up while the node is held still. It then skips to the newest.
+            backlog, process = range(71, 91), probe.processes["ego_vehicle"]
+            process.send_signal(signal.SIGSTOP)
+            for stamp in backlog:
+                send(stamp, cloud(stamp, points[::200]))
+            process.send_signal(signal.SIGCONT)
+            probe.until(lambda: seconds(features[-1].header.stamp) == backlog[-1])
+            stamps = [seconds(each.header.stamp) for each in features]
+            assert stamps == sorted(set(stamps)) and len(stamps) < len(backlog) / 2
             probe.until(
                 lambda: "no cloud on /velodyne_points" in probe.status("ego_vehicle")["message"]
             )
