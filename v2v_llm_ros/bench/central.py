@@ -160,9 +160,9 @@ def rows(settings: ModelSettings, large: bool) -> Iterator[Row]:
         whole, *stages = _step(
             central, clip, [(features.sender, Query(Kind.PLAN)) for features in clip[0].features]
         )
-        objects = len(central.store.scene(central.store.sources["ego"].features.stamp, "ego").boxes)
+        boxes = sum(len(each.detections) for moment in clip for each in moment.features) / len(clip)
         yield Row(
-            f"plans for {vehicles} vehicles", *whole, papers_way * vehicles, f"{objects} objects"
+            f"plans for {vehicles} vehicles", *whole, papers_way * vehicles, f"{boxes:.0f} boxes a step"
         )
     yield from _stage_rows(f"plans for {vehicles}", stages)
     for count in (1, 10, 100):
