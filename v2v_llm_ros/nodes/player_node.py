@@ -45,6 +45,7 @@ TYPES = {
 CLOCK_PERIOD = 0.025
 STEP_PATIENCE = 10.0  # seconds to wait for a frame's results, in lock step
 POSE_LEAD = 0.6  # seconds of poses played before the first cloud, and ahead of each in lock step
+MAX_CATCH_UP = 0.5  # seconds; a clock that raced further would age the plans on their way
 MAX_LAG = 0.2  # between a stamp and its recording, before they count as two clocks
 
 
@@ -201,6 +202,10 @@ class PlayerNode(BaseNode[Any]):
         for due, record in self._records(start - 1e-6):
             if due >= stop:
                 break
+            behind = time.monotonic() - began - max(due - start, 0) / settings.rate
+            if behind > MAX_CATCH_UP and not settings.lock_step:
+                self.log.warning("playback fell %.1f s behind; going on from here", behind)
+                began += behind
             while (left := began + (due - start) / settings.rate - time.monotonic()) > 0:
                 if not settings.lock_step and time.monotonic() - self.ticked > CLOCK_PERIOD:
                     self._set_clock(due - left * settings.rate + self.skew)
