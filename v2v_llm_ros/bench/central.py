@@ -162,7 +162,10 @@ def rows(settings: ModelSettings, large: bool) -> Iterator[Row]:
         )
         boxes = sum(len(each.detections) for moment in clip for each in moment.features) / len(clip)
         yield Row(
-            f"plans for {vehicles} vehicles", *whole, papers_way * vehicles, f"{boxes:.0f} boxes a step"
+            f"plans for {vehicles} vehicles",
+            *whole,
+            papers_way * vehicles,
+            f"{boxes:.0f} boxes a step",
         )
     yield from _stage_rows(f"plans for {vehicles}", stages)
     for count in (1, 10, 100):
